@@ -1,0 +1,1 @@
+"""Volumes, grids, files and the acquisition operator."""

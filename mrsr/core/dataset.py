@@ -1,0 +1,99 @@
+"""The scans to train on, from a manifest or a folder, split by subject."""
+
+import hashlib
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mrsr.core import nifti, table
+from mrsr.core.errors import InputError, concerning
+
+log = logging.getLogger(__name__)
+
+SPLITS = ("train", "val", "test")
+VAL_SHARE, TEST_SHARE = 0.12, 0.18
+# BIDS folders that hold no anatomical source scans.
+NOT_ANATOMY = {"derivatives", "sourcedata", "code", "func", "dwi", "fmap", "perf", "pet"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    subject: str
+    contrast: str
+    split: str = ""
+
+
+def load(source: Path, seed: int) -> list[Entry]:
+    """List the scans. Unless the source gives a split, subjects are split 70/12/18 by `seed`."""
+    entries = _from_folder(source) if source.is_dir() else _from_manifest(source)
+    with concerning(source):
+        if not entries:
+            raise InputError(f"no scans found; their names must end in {', '.join(nifti.SUFFIXES)}")
+        if not any(entry.split for entry in entries):
+            return _split(entries, seed)
+        for needed in ("train", "val"):
+            if not any(entry.split == needed for entry in entries):
+                raise InputError(f"no scan has the split {needed!r}; give some, or give no splits at all")
+        if others := {entry.split for entry in entries} - set(SPLITS):
+            log.info("%s: left out scans whose split is %s", source, " or ".join(map(repr, sorted(others))))
+        entries = [entry for entry in entries if entry.split in SPLITS]
+        seen: dict[str, str] = {}
+        for entry in entries:
+            if seen.setdefault(entry.subject, entry.split) != entry.split:
+                raise InputError(f"subject {entry.subject} is in two splits, so scores would flatter")
+    return entries
+
+
+def save(entries: Sequence[Entry], target: Path) -> None:
+    """Write a manifest that `load` reads back."""
+    rows = [
+        {"path": str(e.path.absolute()), "subject": e.subject, "contrast": e.contrast, "split": e.split}
+        for e in entries
+    ]
+    table.write(rows, target)
+
+
+def _named(path: Path) -> Entry:
+    """Take the subject and contrast from a BIDS or IXI name; any other file is its own subject."""
+    name = nifti.stem(path)
+    if match := re.match(r"(sub-[^_]+)_(?:.*_)?(.+)", name) or re.match(r"(IXI\d+)-(?:.*-)?(.+)", name):
+        return Entry(path, match[1], match[2])
+    return Entry(path, "", "")
+
+
+def _from_folder(folder: Path) -> list[Entry]:
+    entries = []
+    for path in sorted(folder.rglob("*")):
+        parts = path.relative_to(folder).parts
+        hidden = any(part.startswith(".") for part in parts)
+        if path.name.lower().endswith(nifti.SUFFIXES) and not hidden and NOT_ANATOMY.isdisjoint(parts):
+            entry = _named(path)
+            subject = entry.subject or (parts[-2] if len(parts) > 1 and parts[-2] not in SPLITS else "")
+            split = parts[0] if parts[0] in SPLITS else ""
+            entries.append(Entry(path, subject or nifti.stem(path), entry.contrast, split))
+    return entries
+
+
+def _from_manifest(manifest: Path) -> list[Entry]:
+    entries = []
+    for row in table.read(manifest, required=["path"]):
+        named = _named(manifest.parent / row["path"])
+        subject = row.get("subject") or named.subject or row["path"]
+        entries.append(
+            Entry(named.path, subject, row.get("contrast") or named.contrast, row.get("split", "").lower())
+        )
+    return entries
+
+
+def _split(entries: list[Entry], seed: int) -> list[Entry]:
+    subjects = sorted(
+        {e.subject for e in entries}, key=lambda s: hashlib.sha256(f"{seed} {s}".encode()).digest()
+    )
+    if len(subjects) < 2:
+        raise InputError("there is one subject; training needs at least two, one of them for validation")
+    val, test = max(1, round(VAL_SHARE * len(subjects))), round(TEST_SHARE * len(subjects))
+    splits = dict(zip(subjects, ["val"] * val + ["test"] * test + ["train"] * len(subjects), strict=False))
+    return [replace(entry, split=splits[entry.subject]) for entry in entries]

@@ -1,0 +1,21 @@
+"""Failures that the user can put right."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InputError(Exception):
+    """Bad input. The message is one line: what was found, what is needed and what to do."""
+
+
+@contextmanager
+def concerning(name: object) -> Iterator[None]:
+    """Put a file's name in front of an `InputError` or `OSError` raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror or error}") from error

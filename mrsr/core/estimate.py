@@ -1,0 +1,76 @@
+"""The acquisition, worked out from the scan itself by a small perceptron over `evidence`."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from mrsr.core import evidence
+from mrsr.core.acquisition import response
+from mrsr.core.grid import Grid
+from mrsr.core.intensity import Scale
+from mrsr.core.orientation import Orientation
+from mrsr.core.protocol import Profile, Protocol
+
+WEIGHTS = Path(__file__).parents[1] / "weights" / "estimator.safetensors"
+# From sharpest to softest. Truncated k-space behind a vendor's filter counts as k-space:
+# the filter cannot be told from soft anatomy, so it is left in.
+CANDIDATES = (
+    Profile("kspace"),
+    Profile("box", 0.6),
+    Profile("box", 0.8),
+    Profile("box", 1.0),
+    Profile("gaussian", 0.83),
+    Profile("gaussian", 1.0),
+    Profile("gaussian", 1.25),
+)
+# Sharpening a scan that was never blurred is the one mistake that ends far below a spline.
+CAUTION = 4.0
+
+
+def protocol(scan: np.ndarray, grid: Grid) -> Protocol:
+    """Return the profiles of least expected harm, and the noise."""
+    turn = Orientation.nearest(grid.affine)
+    scale = Scale.of(scan)
+    outputs = _perceptron(evidence.gather(scale.to_unit(turn.data(scan)), turn.grid(grid).voxel))
+    return conclude(outputs[list(turn.inverse.order)], grid, scale.span)
+
+
+def conclude(outputs: np.ndarray, grid: Grid, span: float) -> Protocol:
+    """Decide from a row an axis: the candidates' logits, the logit of noise, and the log of its level."""
+    profiles = []
+    for axis in range(3):
+        thick = axis == grid.thick_axis
+        # Axes with like voxels were acquired alike, so they pool their evidence.
+        alike = np.abs(np.log(grid.voxel / grid.voxel[axis])) <= np.log(1.4)
+        logits = outputs[alike, : len(CANDIDATES)].mean(axis=0)
+        profile = CANDIDATES[np.argmin(np.exp(logits - logits.max()) @ _harm())]
+        if grid.shape[axis] < evidence.MIN_SIDE:
+            profile = Profile("box", 0.8) if thick else Profile("kspace")
+        elif profile == Profile("gaussian") and not thick:
+            profile = Profile("fsl")  # the same blur but for fslpy's interpolation, and far commoner
+        profiles.append(profile)
+    noisy, level = outputs[:, len(CANDIDATES) :].mean(axis=0)
+    noise = float(np.exp(min(level, -1.0))) if noisy > 0 else 0.0
+    return Protocol(tuple(profiles), noise * span, "the scan")
+
+
+@cache
+def _harm() -> np.ndarray:
+    """The squared error in gain near the Nyquist frequency, were row the truth and column assumed."""
+    gain = np.array([response(profile, [0.85])[0] for profile in CANDIDATES])
+    harm = (gain[:, None] / gain - 1) ** 2
+    # Aliases that are there but not expected, or expected but not there, cost on their own.
+    harm[0, 1:] = CAUTION * (harm[0, 1:] + 0.05)
+    harm[1:, 0] += 0.1
+    return harm
+
+
+def _perceptron(rows: np.ndarray) -> np.ndarray:
+    """Average the members of the shipped ensemble."""
+    weights = load_file(WEIGHTS)
+    x = np.arcsinh((rows - weights["centre"]) / weights["spread"])
+    for layer in range(3):
+        x = (np.maximum(x, 0) if layer else x) @ weights[f"weight{layer}"] + weights[f"bias{layer}"]
+    return x.mean(axis=0)

@@ -1,0 +1,77 @@
+"""Bytes from files or standard input, and to files or standard output."""
+
+import os
+import secrets
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from mrsr.core.errors import InputError, concerning
+
+PIPE = "-"
+Location = str | Path
+
+
+def describe(source: Location) -> str:
+    return "standard input" if source == PIPE else str(source)
+
+
+@contextmanager
+def reading(source: Location) -> Iterator[IO[bytes]]:
+    """Open `source`; errors raised inside name it."""
+    with concerning(describe(source)):
+        if source != PIPE:
+            with Path(source).open("rb") as stream:
+                yield stream
+        elif sys.stdin.isatty():
+            raise InputError("it is a terminal; pipe data in or name a file")
+        else:
+            yield sys.stdin.buffer
+
+
+def check_writable(target: Location) -> None:
+    """Refuse a target that cannot take binary data, before any work is spent on it."""
+    if target == PIPE:
+        if sys.stdout.isatty():
+            raise InputError("standard output is a terminal; pipe it on or name a file")
+        return
+    path = Path(target)
+    if path.is_dir():
+        raise InputError(f"{target}: this is a folder; name a file")
+    if not path.parent.is_dir():
+        raise InputError(f"{target}: the folder {path.parent} does not exist")
+
+
+@contextmanager
+def writing(target: Location, binary: bool = True) -> Iterator[IO[bytes]]:
+    """Open `target` so that a file appears whole or not at all, and an older one survives a failure."""
+    if binary or target != PIPE:
+        check_writable(target)
+    with concerning("standard output" if target == PIPE else target):
+        if target == PIPE:
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        elif Path(target).exists() and not Path(target).is_file():
+            # Renaming onto a device or a named pipe would replace it.
+            with Path(target).open("wb") as stream:
+                yield stream
+        else:
+            with _replacing(Path(target)) as stream:
+                yield stream
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    partial = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.partial")
+    try:
+        with partial.open("xb") as stream:
+            if path.exists():
+                partial.chmod(path.stat().st_mode)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,43 @@
+"""A scan's intensity scale, robust to air and to outlying voxels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# On the unit scale, tissue is brighter than this and air is darker.
+AIR = 0.06
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The map that takes `floor` to 0 and bright tissue, `floor + span`, to 1."""
+
+    floor: float
+    span: float
+
+    @classmethod
+    def of(cls, data: np.ndarray) -> "Scale":
+        values = data.ravel(order="K")
+        # A prime stride cannot lock on to a row length.
+        values = np.sort(values[:: 7 if values.size > 2**23 else 1])
+        top = _percentile(values[np.searchsorted(values, np.float32(0), "right") :], 99.5)
+        low = _percentile(values, 0.5)
+        # Noise about zero is not an offset; the background of a standardised image is.
+        floor = min(_percentile(values, 5), 0.0) if low < -0.12 * top else 0.0
+        tissue = values[np.searchsorted(values, np.float32(floor + 0.1 * (top - floor)), "right") :]
+        span = _percentile(tissue, 99) - floor
+        return cls(floor, span if span > 0 else 1.0)
+
+    def to_unit(self, data: np.ndarray) -> np.ndarray:
+        return (data - np.float32(self.floor)) / np.float32(self.span)
+
+    def from_unit(self, data: np.ndarray) -> np.ndarray:
+        """Undo `to_unit`, in place."""
+        data *= np.float32(self.span)
+        if self.floor:
+            data += np.float32(self.floor)
+        return data
+
+
+def _percentile(ordered: np.ndarray, percent: float) -> float:
+    return float(ordered[int((ordered.size - 1) * percent / 100)]) if ordered.size else 0.0

@@ -1,0 +1,54 @@
+"""Values of a volume on another grid, with no model of the scanner."""
+
+import numpy as np
+
+from mrsr.core import acquisition, kernels, separable
+from mrsr.core.grid import Grid, Sampling, parallel, samplings
+from mrsr.core.orientation import Orientation
+
+
+def onto(data: np.ndarray, source: Grid, target: Grid, method: str) -> np.ndarray:
+    """Interpolate by `nearest`, `linear`, `spline`, `sinc` or `lanczos` onto a grid of any orientation.
+
+    More than one source voxel outside the source's field of view, the result is zero.
+    """
+    turn = Orientation.nearest(target.indices_in(source))
+    turned = turn.grid(target)
+    if not parallel(turned, source):
+        return _oblique(data, source, target, order={"nearest": 0, "linear": 1}.get(method, 3))
+    matrices = [
+        None
+        if at.is_identity
+        else _matrix(data, axis, at, method) * _inside(at.positions, at.length)[:, None]
+        for axis, at in enumerate(samplings(turned, source))
+    ]
+    return turn.inverse.data(
+        separable.apply(matrices, data) if any(m is not None for m in matrices) else data
+    )
+
+
+def _inside(positions: np.ndarray, length: int) -> np.ndarray:
+    return np.abs(positions - (length - 1) / 2) <= length / 2 + 1
+
+
+def _matrix(data: np.ndarray, axis: int, at: Sampling, method: str) -> np.ndarray:
+    if method != "sinc":
+        return getattr(kernels, method)(at)
+    if at.step >= 1 or abs(at.count * at.step - at.length) > 1:
+        return kernels.fourier(at, wraps=False)
+    seen_from_target = Sampling(at.count, at.length, -at.first / at.step, 1 / at.step)
+    return kernels.fourier(at, acquisition.wraps(data, axis, seen_from_target))
+
+
+def _oblique(data: np.ndarray, source: Grid, target: Grid, order: int) -> np.ndarray:
+    from scipy import ndimage
+
+    mapping = target.indices_in(source)
+    result = ndimage.affine_transform(data, mapping, output_shape=target.shape, order=order, mode="nearest")
+    indices = np.ogrid[tuple(slice(n) for n in target.shape)]
+    for row, length in zip(mapping, source.shape, strict=False):
+        result *= _inside(
+            sum(np.float32(r) * i.astype(np.float32) for r, i in zip(row, indices, strict=False)) + row[3],
+            length,
+        )
+    return result

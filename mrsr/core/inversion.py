@@ -1,0 +1,75 @@
+"""From a scan and any target grid to the tidy problem that a solver expects, and back."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from mrsr.core import acquisition, interpolate, kernels, separable
+from mrsr.core.acquisition import Acquisition
+from mrsr.core.grid import Grid, parallel, samplings
+from mrsr.core.intensity import Scale
+from mrsr.core.orientation import Orientation
+from mrsr.core.protocol import Protocol
+
+# Takes a scan on the unit intensity scale and its acquisition; returns the image on the fine grid.
+Solver = Callable[[np.ndarray, Acquisition], np.ndarray]
+
+# An axis enlarged by less than this is only resampled.
+MIN_FACTOR = 1.05
+# The range that networks are trained for. Past it, a spline goes the rest of the way.
+MAX_FACTOR, MAX_OTHER_FACTORS = 8.0, 4.0
+
+
+def solve(solver: Solver, scan: np.ndarray, source: Grid, target: Grid, protocol: Protocol) -> np.ndarray:
+    """Restore `scan` on `target`.
+
+    The solver gets a fine grid that covers the scan, with the same axes in one order whatever
+    the file's: factors ascending, then right, anterior, superior.
+    """
+    fine = _covering(source, target)
+    factors = source.voxel / fine.voxel
+    limits = np.where(np.arange(3) == np.argmax(factors), MAX_FACTOR, MAX_OTHER_FACTORS)
+    if (factors > 1.05 * limits).any():
+        fine = source.with_voxel(np.maximum(fine.voxel, source.voxel / limits))
+    turn = Orientation.nearest(source.affine)
+    turn = turn.reordered(np.argsort(np.round(factors, 1)[list(turn.order)], kind="stable").tolist())
+    scale = Scale.of(scan)
+    fine = turn.grid(fine)
+    data, coarse = _matched(scale.to_unit(np.ascontiguousarray(turn.data(scan))), turn.grid(source), fine)
+
+    profiles = [protocol.profiles[axis] for axis in turn.order]
+    for axis, at in enumerate(samplings(coarse, fine)):
+        if profiles[axis].kind == "kspace" and not at.is_identity:
+            profiles[axis] = replace(profiles[axis], wraps=acquisition.wraps(data, axis, at))
+    image = solver(data, Acquisition(fine, coarse, profiles, protocol.noise / scale.span))
+    return interpolate.onto(scale.from_unit(image), fine, target, "spline")
+
+
+def _covering(source: Grid, target: Grid) -> Grid:
+    """Return a grid along the source's axes, over its field of view, on the target's voxels if possible."""
+    turned = Orientation.nearest(target.indices_in(source)).grid(target)
+    if not parallel(turned, source):
+        return source.with_voxel(turned.voxel)
+    starts, stops = [], []
+    for at in samplings(source, turned):
+        low, high = at.first - at.step / 2 + 0.5, at.positions[-1] + at.step / 2 + 0.5
+        # The target's own end stands if it is within a coarse voxel or so of the scan's.
+        starts.append(0 if -at.step / 2 - 0.01 <= low <= at.step else round(low))
+        stops.append(at.length if -at.step / 2 - 0.01 <= at.length - high <= at.step else round(high))
+    return turned.lattice(np.maximum(np.subtract(stops, starts), 1), 1, starts)
+
+
+def _matched(data: np.ndarray, coarse: Grid, fine: Grid) -> tuple[np.ndarray, Grid]:
+    """Put the axes that gain no resolution on the fine grid's voxels."""
+    along = samplings(fine, coarse)
+    same = [at.step > 1 / MIN_FACTOR for at in along]
+    matrices = [
+        kernels.lanczos(at) if s and not at.is_identity else None for at, s in zip(along, same, strict=True)
+    ]
+    grid = coarse.lattice(
+        np.where(same, fine.shape, coarse.shape),
+        np.where(same, [at.step for at in along], 1),
+        np.where(same, [at.first for at in along], 0),
+    )
+    return separable.apply(matrices, data), grid

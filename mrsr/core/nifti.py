@@ -1,0 +1,191 @@
+"""The one reader and the one writer of volumes."""
+
+import io
+import logging
+import struct
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from math import prod
+from pathlib import Path
+from typing import IO, Any
+
+import nibabel as nib
+import numpy as np
+from isal import igzip, isal_zlib
+from nibabel.freesurfer.mghformat import MGHError
+from nibabel.spatialimages import HeaderDataError
+from nibabel.wrapstruct import WrapStructError
+
+from mrsr.core import files, header
+from mrsr.core.errors import InputError
+from mrsr.core.files import Location
+from mrsr.core.grid import Grid, triple
+from mrsr.core.volume import Volume
+
+log = logging.getLogger(__name__)
+
+SUFFIXES = (".nii.gz", ".nii", ".mgz", ".mgh")
+MAX_VALUES = 2**32  # in a whole series
+MAX_EXTRA_BYTES = 2**26  # of extensions before the voxels, or of a trailer after them
+CHUNK = 2**24
+HEADER_FAULTS = (HeaderDataError, WrapStructError, MGHError, KeyError, ValueError, OverflowError, OSError)
+
+
+def stem(path: Location) -> str:
+    """A file's name without its image suffix."""
+    name = Path(path).name
+    return next((name[: -len(s)] for s in SUFFIXES if name.lower().endswith(s)), name)
+
+
+def read(source: Location) -> Volume:
+    """Read NIfTI-1, NIfTI-2 or MGH, gzipped or not. The bytes decide which, not the name."""
+    with _opened(source) as stream:
+        kind, buffer, stored = _read_header(stream)
+        size = stored.get_data_offset() + _check(stored) * stored.get_data_dtype().itemsize
+        # Reading past the voxels makes gzip verify its checksum.
+        _copy(stream, buffer, size + MAX_EXTRA_BYTES)
+        if buffer.tell() < size:
+            raise InputError(f"truncated: the header needs {size:,} bytes and there are {buffer.tell():,}")
+        if stream.read(1):
+            raise InputError("there is far more data than the header describes; the header is damaged")
+        buffer.seek(0)
+        with _parsing():
+            image = kind.from_stream(buffer)
+        return from_image(image, files.describe(source))
+
+
+def read_grid(source: Location) -> Grid:
+    """Read only a file's grid."""
+    with _opened(source) as stream:
+        stored = _read_header(stream)[2]
+        with _parsing():
+            return header.grid_of(header.as_nifti(stored), files.describe(source))
+
+
+def from_image(image: Any, name: str) -> Volume:
+    """Return a nibabel image as a volume; `name` is for notes."""
+    _check(image.header)
+    with _parsing():
+        stored = header.as_nifti(image.header)
+        grid = header.grid_of(stored, name)
+        data = np.asarray(image.dataobj, dtype=np.float32)
+    frames = data.size // prod(grid.shape)
+    data = data.reshape(grid.shape if frames == 1 else (*grid.shape, frames), order="F")
+    missing = None
+    if not np.isfinite([data.min(), data.max()]).all():
+        missing = ~np.isfinite(data)
+        log.warning("%s: filled %d voxels that were NaN or infinite", name, missing.sum())
+        data = _filled(data, missing)
+    return Volume(data, grid, stored, header.record_of(stored, grid), missing)
+
+
+def write(volume: Volume, target: Location) -> None:
+    """Write float32 NIfTI-1, gzipped if the name ends in .gz."""
+    check_target(target)
+    head = io.BytesIO()
+    header.for_volume(volume).write_to(head)
+    zipped = str(target).lower().endswith(".gz")
+    with (
+        files.writing(target) as raw,
+        # With no name and no time in it, equal data gives equal bytes.
+        igzip.IGzipFile("", "wb", 1, raw, mtime=0) if zipped else nullcontext(raw) as stream,
+    ):
+        stream.write(head.getvalue())
+        for frame in volume.frames:
+            for start in range(0, frame.shape[2], 16):
+                stream.write(
+                    np.ascontiguousarray(frame[..., start : start + 16].T, np.float32).data.cast("B")
+                )
+
+
+def check_target(target: Location) -> None:
+    files.check_writable(target)
+    if (
+        str(target)
+        .lower()
+        .endswith((".mgz", ".mgh", ".img", ".hdr", ".nrrd", ".mif", ".mnc", ".bz2", ".zst"))
+    ):
+        raise InputError(f"{target}: mrsr writes NIfTI; end the name in .nii or .nii.gz")
+
+
+@contextmanager
+def _opened(source: Location) -> Iterator[IO[bytes]]:
+    with files.reading(source) as raw:
+        try:
+            # No image format starts with gzip's first byte, and a pipe may show only one.
+            yield igzip.IGzipFile(fileobj=raw, mode="rb") if raw.peek(1)[:1] == b"\x1f" else raw  # type: ignore[attr-defined,misc]
+        except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:
+            raise InputError(
+                f"the gzip data is truncated or damaged ({error}); copy the file again"
+            ) from error
+
+
+@contextmanager
+def _parsing() -> Iterator[None]:
+    """Silence nibabel's remarks on headers that it can mend, and report those that it cannot."""
+    level = nib.imageglobals.logger.level
+    nib.imageglobals.logger.setLevel(logging.CRITICAL + 1)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except HEADER_FAULTS as error:
+        raise InputError(f"the header is damaged ({' '.join(str(error).split())})") from error
+    finally:
+        nib.imageglobals.logger.setLevel(level)
+
+
+def _copy(stream: IO[bytes], buffer: IO[bytes], limit: int) -> None:
+    """Copy in chunks, so that memory follows what the file holds and not what its header claims."""
+    while chunk := stream.read(min(CHUNK, limit - buffer.tell())):
+        buffer.write(chunk)
+
+
+def _read_header(stream: IO[bytes]) -> tuple[Any, io.BytesIO, Any]:
+    """Return the image's nibabel class, the bytes read so far, and the header without extensions."""
+    buffer = io.BytesIO()
+    _copy(stream, buffer, 544)
+    start = buffer.getvalue()
+    if not start:
+        raise InputError("it is empty")
+    kind: Any
+    if start[344:347] == b"n+1":
+        kind = nib.Nifti1Image
+    elif start[4:7] == b"n+2":
+        kind = nib.Nifti2Image
+    elif start[:4] == struct.pack(">i", 1):
+        kind = nib.MGHImage
+    else:
+        raise InputError("not a single-file NIfTI or MGH image; convert it, for example with dcm2niix")
+    with _parsing():
+        stored = kind.header_class(start[: kind.header_class.template_dtype.itemsize])
+        if not 0 < stored.get_data_offset() <= MAX_EXTRA_BYTES:
+            raise ValueError(f"the voxels are said to start at byte {stored.get_data_offset()}")
+    return kind, buffer, stored
+
+
+def _check(stored: Any) -> int:
+    """Refuse what is not a scalar image within the limits; return its number of values."""
+    with _parsing():
+        dtype, shape = stored.get_data_dtype(), tuple(int(n) for n in stored.get_data_shape())
+    if dtype.kind == "c":
+        raise InputError("the voxels are complex; give the magnitude image")
+    if dtype.kind not in "iuf":
+        raise InputError("the voxels are RGB or of an unknown type; give a single-channel image")
+    if len(shape) < 2 or min(shape) < 1 or prod(shape[4:]) > 1:
+        raise InputError(f"the shape is {triple(shape)}; give a 2D slice, a 3D volume or a 4D series")
+    if prod(shape) > MAX_VALUES:
+        raise InputError(f"a shape of {triple(shape)} is past the limit of {MAX_VALUES:,} values")
+    return prod(shape)
+
+
+def _filled(data: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """Give a stray missing voxel its neighbours' mean. A masked-out region becomes zero, like air."""
+    from scipy import ndimage
+
+    data = np.where(missing, np.float32(0), data)
+    size = (3, 3, 3, 1)[: data.ndim]
+    present = ndimage.uniform_filter((~missing).astype(np.float32), size)
+    stray = missing & (present > 0.68)
+    data[stray] = ndimage.uniform_filter(data, size)[stray] / present[stray]
+    return data

@@ -1,0 +1,51 @@
+"""A coarse, noisy scan made from a fine one."""
+
+import numpy as np
+
+from mrsr.core import hints, noise
+from mrsr.core.acquisition import Acquisition
+from mrsr.core.errors import InputError
+from mrsr.core.grid import TOLERANCE, Grid
+from mrsr.core.intensity import Scale
+from mrsr.core.protocol import Profile, Protocol
+from mrsr.core.volume import Volume
+
+
+def scan(
+    volume: Volume,
+    coarse: Grid,
+    kind: str = "fsl",
+    thickness: float | None = None,
+    percent: float = 0.0,
+    model: str | None = None,
+    seed: int = 0,
+) -> Volume:
+    """Scan `volume` on `coarse`, and record how.
+
+    `thickness` is the slices' in mm. `percent` is the noise's standard deviation relative to bright
+    tissue. Its `model` is Rician unless the volume has negative values, which no magnitude image has.
+    """
+    factors = coarse.voxel / volume.grid.voxel
+    if factors.min() < 1 - TOLERANCE:
+        raise InputError(f"it has {volume.grid}, and {coarse} are finer; use `mrsr infer` to upsample")
+    profiles = tuple(Profile(kind if f > 1 + 1e-6 else "kspace", wraps=False) for f in factors)
+    if thickness is not None:
+        axis = hints.slice_axis(coarse)
+        if factors[axis] <= 1 + 1e-6:
+            axis = int(np.argmax(factors))
+        profiles = hints.with_thickness(profiles, coarse, axis, thickness)
+    operator = Acquisition(volume.grid, coarse, profiles)
+    magnitude = volume.data.min() >= 0
+    sigma = percent / 100 * Scale.of(volume.data).span if percent else 0.0
+    rng = np.random.default_rng(seed)
+
+    def acquire(image: np.ndarray) -> np.ndarray:
+        data = operator.forward(image)
+        data = np.abs(data) if magnitude else data
+        return (
+            noise.add(data, sigma, model or ("rician" if magnitude else "gaussian"), rng) if sigma else data
+        )
+
+    return volume.map(
+        acquire, coarse, {"command": "downsample", "acquisition": Protocol(profiles, sigma).to_json()}
+    )

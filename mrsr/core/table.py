@@ -1,0 +1,83 @@
+"""The one reader and the one writer of CSV tables."""
+
+import csv
+import io
+import logging
+import re
+from collections.abc import Mapping, Sequence
+
+from mrsr.core import files
+from mrsr.core.errors import InputError
+from mrsr.core.files import Location
+
+log = logging.getLogger(__name__)
+
+# Text that a spreadsheet would run. It is written behind an apostrophe, which reading takes off again.
+FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def read(source: Location, required: Sequence[str]) -> list[dict[str, str]]:
+    """Read the rows under the first line that names the `required` columns.
+
+    Column names come back in lower case. A header may recur, as in concatenated files.
+    """
+    with files.reading(source) as stream:
+        try:
+            text = stream.read().decode("utf-8-sig")
+            tables = [list(csv.reader(io.StringIO(text, newline=None), delimiter=d)) for d in ",;\t"]
+        except (UnicodeDecodeError, csv.Error) as error:
+            raise InputError(f"not a UTF-8 CSV table ({error}); save it as CSV UTF-8") from error
+        wanted = {name.lower() for name in required}
+        headed = [t for t in tables if any(wanted <= set(_names(line)) for line in t)]
+        if not headed:
+            raise InputError(f"no line names the columns {', '.join(required)}")
+        return _rows(max(headed, key=lambda t: max(map(len, t))), wanted, files.describe(source))
+
+
+def write(rows: Sequence[Mapping[str, object]], target: Location) -> None:
+    """Write rows as CSV under a header. None is an empty cell."""
+    text = io.StringIO()
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_cell, columns))
+    writer.writerows([_cell(row.get(name)) for name in columns] for row in rows)
+    with files.writing(target, binary=False) as stream:
+        stream.write(text.getvalue().encode(errors="surrogateescape"))
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return f"{value:.8g}"
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+
+
+def _text(cell: str) -> str:
+    cell = cell.strip().lstrip("\ufeff")
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+
+
+def _names(line: list[str]) -> list[str]:
+    return [_text(cell).lower() for cell in line]
+
+
+def _rows(lines: list[list[str]], wanted: set[str], name: str) -> list[dict[str, str]]:
+    rows, titles = [], 0
+    columns: list[str] = []
+    for number, line in enumerate(lines, 1):
+        cells = [_text(cell) for cell in line]
+        if wanted <= set(_names(line)):
+            columns = _names(line)
+            if repeated := {c for c in columns if c and columns.count(c) > 1}:
+                raise InputError(f"line {number} names the column {min(repeated)} twice")
+        elif any(cells) and not columns:
+            titles += 1
+        elif any(cells[len(columns) :]):
+            raise InputError(
+                f"line {number} has {len(cells)} cells under {len(columns)} columns; "
+                "quote any value that holds a comma"
+            )
+        elif any(cells):
+            rows.append(dict(zip(columns, cells + [""] * len(columns), strict=False)))
+    if titles:
+        log.warning("%s: skipped %d lines above the header", name, titles)
+    return rows

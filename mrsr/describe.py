@@ -1,0 +1,45 @@
+"""Facts about a scan or a model, as `info` shows them."""
+
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import nibabel as nib
+
+from mrsr import models
+from mrsr.core import card as cards
+from mrsr.core import files, hints, nifti, sidecar
+from mrsr.core.intensity import Scale
+
+
+def is_checkpoint(name: str) -> bool:
+    """A safetensors file is a length and then JSON."""
+    if name == files.PIPE or not Path(name).is_file():
+        return False
+    with files.reading(name) as stream:
+        return stream.read(10)[4:] == b'\0\0\0\0{"' or name.endswith((".safetensors", ".pt", ".pth"))
+
+
+def model(name: str) -> dict[str, Any]:
+    with cards.opened(models.locate(name), "numpy") as (card, handle):
+        size = sum(prod(handle.get_slice(key).get_shape()) for key in handle.keys())  # noqa: SIM118
+    training = {key: value for key, value in card.training.items() if key != "progress"}
+    return {"network": card.network, "task": card.task, "values": size, **training}
+
+
+def scan(source: str) -> dict[str, Any]:
+    volume = nifti.read(source)
+    grid = volume.grid
+    protocol = hints.resolve(volume, hints.Hints(sidecar=sidecar.beside(source)))
+    made = {key: volume.record[key] for key in ("version", "command", "model") if key in volume.record}
+    return {
+        "shape": list(volume.data.shape),
+        "voxel_mm": grid.voxel.tolist(),
+        "orientation": "".join(nib.aff2axcodes(grid.affine)),
+        "thick_axis": grid.thick_axis,
+        "range": {"from": float(volume.data.min()), "to": float(volume.data.max())},
+        "acquisition": [str(profile) for profile in protocol.profiles],
+        "known_from": protocol.source,
+        "noise": protocol.noise,
+        "noise_percent": 100 * protocol.noise / Scale.of(volume.data).span,
+    } | ({"made_by_mrsr": made} if made else {})

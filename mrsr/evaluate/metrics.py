@@ -1,0 +1,121 @@
+"""Scores of an estimate against a reference."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+from math import inf, log10, prod, sqrt
+
+import numpy as np
+
+from mrsr.core import separable
+from mrsr.core.errors import InputError
+from mrsr.core.grid import triple
+from mrsr.core.orientation import Orientation
+from mrsr.core.volume import Volume
+from mrsr.evaluate.ssim import ssim_map
+
+log = logging.getLogger(__name__)
+
+NAMES = ("mse", "rmse", "nrmse", "psnr", "ssim")
+WINDOW = 7
+SLAB = 32  # slices scored at a time
+
+
+class Scorer:
+    """Scores estimates by scikit-image's definitions, with the range of the whole reference."""
+
+    def __init__(self, reference: Volume) -> None:
+        self.reference = reference
+        self.kept = None if reference.missing is None else ~reference.missing
+        values = reference.data if self.kept is None else reference.data[self.kept]
+        if not values.size:
+            raise InputError("it has no finite voxel to score against")
+        self.low = float(values.min())
+        # A constant reference has no range, so its level stands in.
+        self.range = float(values.max()) - self.low or abs(self.low) or 1.0
+        self.window = [min(WINDOW, n - 1 + n % 2) for n in reference.grid.shape]
+        if min(self.window) < WINDOW:
+            log.warning(
+                "an axis is under %d voxels long, so the SSIM window is %s", WINDOW, triple(self.window)
+            )
+
+    def restrict(self, mask: Volume) -> None:
+        """Score only where `mask` is above zero."""
+        inside = self._aligned(mask, mask.data) > 0
+        if inside.ndim < self.reference.data.ndim:
+            inside = np.broadcast_to(inside[..., None], self.reference.data.shape)
+        self._check_frames(inside)
+        self.kept = inside if self.kept is None else inside & self.kept
+        if not self.kept.any():
+            raise InputError("the mask is empty")
+
+    def score(self, estimate: Volume, names: Sequence[str] = NAMES) -> dict[str, float]:
+        data, truth = self._aligned(estimate, estimate.data), self.reference.data
+        self._check_frames(data)
+        kept = np.broadcast_to(True, truth.shape) if self.kept is None else self.kept
+        if estimate.missing is not None:
+            kept = kept & ~self._aligned(estimate, estimate.missing)
+            if not kept.any():
+                raise InputError("it has no finite voxel to score")
+        if self.reference.missing is not None or estimate.missing is not None:
+            # Filled voxels must not reach the SSIM of their neighbours as errors.
+            for volume in (self.reference, estimate):
+                if volume.missing is not None:
+                    data = np.where(self._aligned(volume, volume.missing), truth, data)
+
+        errors = np.square((data - truth) / np.float32(self.range))
+        nmse = float(errors.mean(dtype=np.float64, where=kept))
+        scores = {
+            "mse": nmse * self.range**2,
+            "rmse": sqrt(nmse) * self.range,
+            "nrmse": sqrt(nmse),
+            "psnr": -10 * log10(nmse) if nmse else inf,
+        }
+        return {name: self._ssim(data, kept) if name == "ssim" else scores[name] for name in names}
+
+    def _aligned(self, volume: Volume, data: np.ndarray) -> np.ndarray:
+        """Return `data`, which lies on `volume`'s grid, in the reference's axis order."""
+        turn = Orientation.nearest(volume.grid.indices_in(self.reference.grid))
+        if not turn.grid(volume.grid).matches(self.reference.grid):
+            found = f"it has {volume.grid} but the reference has {self.reference.grid}"
+            if str(volume.grid) == str(self.reference.grid):
+                found = "it lies elsewhere in the world than the reference"
+            raise InputError(f"{found}; scores need one grid, which `mrsr infer --like REFERENCE` gives")
+        return turn.data(data)
+
+    def _check_frames(self, data: np.ndarray) -> None:
+        if data.shape != self.reference.data.shape:
+            raise InputError(
+                f"it has {prod(data.shape[3:])} volumes but the reference has {len(self.reference.frames)}"
+            )
+
+    def _ssim(self, data: np.ndarray, kept: np.ndarray) -> float:
+        """The mean over the windows that fit in the volume and are centred on a kept voxel."""
+        size, depth = prod(self.window), self.window[2] - 1
+        total, count = 0.0, 0
+        for frame in np.ndindex(data.shape[3:]):
+            for start in range(0, data.shape[2] - depth, SLAB):
+                slab = (slice(None), slice(None), slice(start, start + SLAB + depth), *frame)
+                x, y = (
+                    (v[slab] - np.float32(self.low)) / np.float32(self.range)
+                    for v in (data, self.reference.data)
+                )
+                window = partial(
+                    separable.apply, [_moving_mean(n, w) for n, w in zip(x.shape, self.window, strict=True)]
+                )
+                values = ssim_map(x, y, window, size / max(size - 1, 1), self.low / self.range)
+                inside = kept[slab][
+                    tuple(slice(w // 2, n - w // 2) for n, w in zip(x.shape, self.window, strict=True))
+                ]
+                total += float(values.sum(dtype=np.float64, where=inside))
+                count += int(np.count_nonzero(inside))
+        if not count:
+            raise InputError(
+                "the mask lies wholly in the border that SSIM leaves out; drop ssim from --metrics"
+            )
+        return total / count
+
+
+def _moving_mean(length: int, width: int) -> np.ndarray:
+    offsets = np.arange(length) - np.arange(length - width + 1)[:, None]
+    return ((offsets >= 0) & (offsets < width)) / width

@@ -1,0 +1,133 @@
+"""Fits the perceptron of `core.estimate`: python -m mrsr.neural.estimator MANIFEST OUT"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from safetensors.numpy import save
+from scipy import ndimage
+from torch.nn import functional
+from tqdm import trange
+
+from mrsr.core import dataset, evidence, files, kernels, noise, separable
+from mrsr.core.acquisition import Acquisition
+from mrsr.core.estimate import CANDIDATES
+from mrsr.core.grid import Grid
+from mrsr.core.intensity import AIR, Scale
+from mrsr.core.protocol import Profile
+from mrsr.neural.acquisitions import vendor_filter
+from mrsr.neural.scans import Pool, Scan
+
+EXAMPLES, MEMBERS, WIDTH, STEPS = 5000, 4, 96, 5000
+Example = tuple[np.ndarray, np.ndarray, float]  # evidence and candidate an axis; noise
+
+
+def example(scan: Scan, rng: Generator) -> Example:
+    """Simulate a coarse scan of most of a head."""
+    low, high = scan.tissue.min(axis=0), scan.tissue.max(axis=0)
+    start = (low + (high - low) * rng.uniform(-0.1, 0.25, 3)).clip(0).astype(int)
+    stop = (high - (high - low) * rng.uniform(-0.1, 0.25, 3)).astype(int)
+    truth = scan.data[tuple(map(slice, start, stop))].float().numpy()
+    if rng.random() < 0.4:
+        truth = (torch.from_numpy(truth) ** rng.lognormal(0, 0.3)).numpy()
+    fine = Grid(truth.shape, np.diag([*scan.voxel * rng.lognormal(0, 0.15), 1]))
+    factors, labels = _acquisition(rng)
+    counts = np.maximum(np.round(fine.shape / factors), 1)
+    steps = np.where(rng.random() < 0.5, factors, fine.shape / counts)
+    coarse = fine.lattice(counts, steps, (steps - 1) / 2 * rng.choice([0, 1, rng.random()]))
+    as_fsl, wraps = rng.random() < 0.7, rng.random() < 0.7
+    profiles = [Profile("kspace", wraps=wraps) if i == 0 else CANDIDATES[i] for i in labels]
+    profiles = [Profile("fsl") if as_fsl and p == Profile("gaussian") else p for p in profiles]
+
+    matrices = list(Acquisition(fine, coarse, profiles).matrices)
+    softness = rng.uniform(0.4, 1.1, 3) * (rng.random(3) < 0.8) * (rng.random() < 0.35)
+    taper = rng.uniform(0.2, 1) * (rng.random() < 0.2)
+    for axis, matrix in enumerate(matrices):
+        matrix = np.eye(fine.shape[axis]) if matrix is None else matrix
+        if softness[axis]:
+            matrix = matrix @ kernels.smoothing(fine.shape[axis], softness[axis])
+        matrices[axis] = vendor_filter(len(matrix), taper * (labels[axis] == 0)) @ matrix
+    data, sigma = _as_stored(separable.apply(matrices, truth), rng)
+    scale = Scale.of(data)
+    return evidence.gather(scale.to_unit(data), coarse.voxel), labels, sigma / scale.span
+
+
+def _acquisition(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Draw factors and candidates. An axis left as it was acquired counts as k-space."""
+    if rng.random() < 0.45:
+        within = 1 if rng.random() < 0.8 else rng.uniform(1.1, 2)
+        through = rng.integers(2, 8) if rng.random() < 0.6 else rng.uniform(2, 8)
+        label = rng.choice(len(CANDIDATES), p=[0.07, 0.1, 0.24, 0.14, 0.11, 0.26, 0.08])
+        order = rng.permutation(3)
+        return np.array([within, within, through], float)[order], np.array([0, 0, label])[order]
+    factors = np.full(3, rng.choice([2, 3, 4, rng.uniform(1.2, 4), 1], p=[0.3, 0.2, 0.12, 0.33, 0.05]))
+    if rng.random() < 0.2:
+        factors = np.where(rng.random(3) < 0.15, 1, rng.uniform(1.3, 4, 3))
+    label = rng.choice(len(CANDIDATES), p=[0.44, 0.01, 0.01, 0.08, 0.02, 0.42, 0.02])
+    return factors, np.where(factors > 1, label, 0)
+
+
+def _as_stored(data: np.ndarray, rng: Generator) -> tuple[np.ndarray, float]:
+    """Add noise, take the magnitude, and perhaps strip and round, as happens to users' files."""
+    sigma = rng.choice([0, rng.uniform(0.006, 0.045), rng.uniform(0.04, 0.1)], p=[0.64, 0.33, 0.03])
+    if sigma:
+        data = noise.add(data, sigma, "rician" if rng.random() < 0.85 else "gaussian", rng)
+    elif rng.random() < 0.9:
+        data = np.abs(data)
+    if rng.random() < 0.12:
+        data = data * (ndimage.uniform_filter(data, 5) > rng.uniform(2, 6) * AIR)
+    if rng.random() < 0.15:
+        levels = np.float32(rng.uniform(100, 1000))
+        data = np.round(data * levels) / levels
+    return data, sigma
+
+
+def fit(examples: list[Example]) -> dict[str, np.ndarray]:
+    rows = np.concatenate([rows for rows, _, _ in examples])
+    centre = np.median(rows, axis=0)
+    spread = np.abs(rows - centre).mean(axis=0) + np.float32(1e-4)
+    inputs = torch.from_numpy(np.arcsinh((rows - centre) / spread))
+    labels = torch.from_numpy(np.concatenate([labels for _, labels, _ in examples]))
+    sigmas = torch.tensor([sigma for _, _, sigma in examples], dtype=torch.float32).repeat_interleave(3)
+
+    torch.manual_seed(0)
+    sizes = [rows.shape[1], WIDTH, WIDTH, len(CANDIDATES) + 2]
+    weights = {}
+    for layer, (before, after) in enumerate(zip(sizes, sizes[1:], strict=False)):
+        weights[f"weight{layer}"] = (torch.randn(MEMBERS, before, after) / before**0.5).requires_grad_()
+        weights[f"bias{layer}"] = torch.zeros(MEMBERS, 1, after, requires_grad=True)
+    optimiser = torch.optim.AdamW(weights.values(), weight_decay=0.1, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, STEPS)
+    for _ in trange(STEPS, disable=None):
+        chosen = torch.randint(len(inputs), (MEMBERS, 128))
+        x = inputs[chosen] + 0.1 * torch.randn(*chosen.shape, sizes[0])
+        for layer in range(3):
+            x = (x.relu() if layer else x) @ weights[f"weight{layer}"] + weights[f"bias{layer}"]
+        noisy = (sigmas[chosen] > 0).float()
+        loss = (
+            functional.cross_entropy(x[..., :-2].mT, labels[chosen], label_smoothing=0.002)
+            + functional.binary_cross_entropy_with_logits(x[..., -2], noisy)
+            + 3 * (noisy * (x[..., -1] - sigmas[chosen].clamp(min=1e-4).log()).abs()).mean()
+        )
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        schedule.step()
+    return {"centre": centre, "spread": spread} | {k: v.detach().numpy() for k, v in weights.items()}
+
+
+def main(manifest: str, target: str) -> None:
+    entries = [entry for entry in dataset.load(Path(manifest), seed=0) if entry.split == "train"]
+    pool, rng = Pool(entries, torch.device("cpu"), seed=0), np.random.default_rng(0)
+    examples = []
+    for number in trange(EXAMPLES, disable=None):
+        pool.turn(number // 100)
+        examples.append(example(pool.pick(rng), rng))
+    with files.writing(target) as stream:
+        stream.write(save(fit(examples)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,38 @@
+"""Layers that several networks share."""
+
+from torch import Tensor, nn
+
+
+def conv(inputs: int, outputs: int) -> nn.Conv3d:
+    return nn.Conv3d(inputs, outputs, 3, padding=1)
+
+
+def double_conv(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(conv(inputs, outputs), nn.ReLU(True), conv(outputs, outputs), nn.ReLU(True))
+
+
+def _cells(x: Tensor) -> Tensor:
+    """View as (batch, x/2, 2, y/2, 2, z/2, 2, channel)."""
+    batch, channels, a, b, c = x.shape
+    return x.movedim(1, -1).reshape(batch, a // 2, 2, b // 2, 2, c // 2, 2, channels)
+
+
+def pool(x: Tensor) -> Tensor:
+    """Average each 2x2x2 cell. Unlike `avg_pool3d`, this runs in bfloat16 on a CPU."""
+    cells = _cells(x)
+    for axis in (2, 3, 4):
+        first, second = cells.unbind(axis)
+        cells = first + second
+    return cells.mul_(0.125).movedim(-1, 1)
+
+
+def unshuffle(x: Tensor) -> Tensor:
+    """Move each 2x2x2 cell into the channels."""
+    return _cells(x).permute(0, 1, 3, 5, 7, 2, 4, 6).flatten(4).movedim(-1, 1)
+
+
+def shuffle(x: Tensor) -> Tensor:
+    """The inverse of `unshuffle`."""
+    batch, _, a, b, c = x.shape
+    cells = x.movedim(1, -1).reshape(batch, a, b, c, -1, 2, 2, 2).permute(0, 1, 5, 2, 6, 3, 7, 4)
+    return cells.reshape(batch, 2 * a, 2 * b, 2 * c, -1).movedim(-1, 1)

@@ -1,0 +1,32 @@
+"""The U-Net of Chatterjee et al., "Beyond Nyquist", layer for layer."""
+
+import torch
+from torch import Tensor, nn
+
+from mrsr.neural.networks.base import Network
+from mrsr.neural.networks.blocks import double_conv, pool
+
+
+class UNet(Network):
+    """Pools by averaging, as the authors' code does; their text says by the maximum."""
+
+    multiple = 4
+    symmetric = True
+    values_per_voxel = 450
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.e1, self.e2, self.e3 = double_conv(1, 64), double_conv(64, 128), double_conv(128, 256)
+        self.up2, self.d2 = nn.ConvTranspose3d(256, 128, 2, 2), double_conv(256, 128)
+        self.up1, self.d1 = nn.ConvTranspose3d(128, 64, 2, 2), double_conv(128, 64)
+        self.out = nn.Conv3d(64, 1, 1)
+
+    def forward(self, image: Tensor) -> list[Tensor]:
+        e1 = self.e1(image)
+        e2 = self.e2(pool(e1))
+        e3 = self.e3(pool(e2))
+        d2 = self.d2(torch.cat([self.up2(e3), e2], 1))
+        return [self.out(self.d1(torch.cat([self.up1(d2), e1], 1)))]
+
+    def output_layers(self) -> list[nn.Conv3d]:
+        return [self.out]

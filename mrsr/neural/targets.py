@@ -1,0 +1,79 @@
+"""Training targets: patches of real scans, varied beyond what a small data set holds."""
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from mrsr.core import kernels, separable
+from mrsr.core.grid import Sampling
+from mrsr.neural.scans import Scan
+
+
+def cut(scan: Scan, centre: np.ndarray, sides: np.ndarray) -> Tensor:
+    """Cut a box as near `centre` as fits, mirroring a scan that is too small."""
+    data = scan.data
+    for axis, (middle, side, length) in enumerate(zip(centre, sides, data.shape, strict=True)):
+        if side <= length:
+            data = data.narrow(axis, int(np.clip(middle - side // 2, 0, length - side)), int(side))
+        else:
+            index = np.pad(np.arange(length), (0, side - length), "symmetric")
+            data = data.index_select(axis, torch.from_numpy(index).to(data.device))
+    return data.float()
+
+
+def plain(scan: Scan, side: int, rng: Generator) -> Tensor:
+    return cut(scan, rng.choice(scan.tissue), np.full(3, side))
+
+
+def varied(scan: Scan, side: int, rng: Generator) -> Tensor:
+    patch = _shrunk(scan, side, rng) if rng.random() < 0.3 else plain(scan, side, rng)
+    patch = patch.permute(*rng.permutation(3).tolist()).flip(np.flatnonzero(rng.random(3) < 0.5).tolist())
+    if rng.random() < 0.12:
+        patch = _recoloured(patch, rng)
+    elif rng.random() < 0.5:
+        patch = patch ** rng.lognormal(0, 0.2)
+    if rng.random() < 0.02:
+        patch = torch.full_like(patch, rng.uniform(0, 1))
+        for _ in range(rng.integers(1, 8)):
+            patch = _with_blob(patch, rng.uniform(2, side), rng)
+    elif rng.random() < 0.12:
+        for _ in range(rng.integers(1, 4)):
+            patch = _with_blob(patch, rng.uniform(1.5, 5), rng)
+    return patch.contiguous() * rng.lognormal(0, 0.15)
+
+
+def _shrunk(scan: Scan, side: int, rng: Generator) -> Tensor:
+    """A patch with larger voxels than the scan's, so sharper and cleaner for its size."""
+    steps = np.maximum(rng.uniform(1.1, 1.6) * min(scan.voxel.min(), 1.0) ** 0.5 / scan.voxel, 1).clip(
+        max=2.5
+    )
+    sides = np.round(side * steps).astype(int)
+    samplings = [Sampling(n, side, (n / side - 1) / 2, n / side) for n in sides]
+    patch = cut(scan, rng.choice(scan.tissue), sides)
+    matrices = [torch.from_numpy(kernels.lanczos(at)).to(patch) for at in samplings]
+    return separable.apply(matrices, patch).clamp_(min=0)
+
+
+def _recoloured(patch: Tensor, rng: Generator) -> Tensor:
+    """Map intensities through a random curve that keeps air dark but may swap the order of tissues."""
+    knots = torch.tensor([0, *rng.uniform(0.1, 1.1, 3)]).to(patch)
+    position = (patch * rng.uniform(2.5, 3.5)).clamp(max=2.999)
+    index = position.long()
+    return torch.lerp(knots[index], knots[index + 1], position - index) * 0.8 + 0.2 * patch
+
+
+def ellipsoid(patch: Tensor, radius: float, rng: Generator) -> Tensor:
+    """The share of each voxel inside a random ellipsoid that is centred in the patch."""
+    side = len(patch)
+    axes = np.linalg.qr(rng.normal(size=(3, 3)))[0] * rng.lognormal(0, 0.25, 3)
+    index = torch.arange(side).to(patch)
+    offsets = torch.cartesian_prod(index, index, index) - torch.tensor(rng.uniform(0, side, 3)).to(patch)
+    distance = (offsets @ torch.tensor(axes).to(patch)).norm(dim=1).reshape(patch.shape)
+    return ((radius - distance) / rng.uniform(0.8, 2) + 0.5).clamp_(0, 1)
+
+
+def _with_blob(patch: Tensor, radius: float, rng: Generator) -> Tensor:
+    """Paint in an ellipsoid of any brightness, as a lesion or a phantom's insert."""
+    texture = (patch - patch.mean()) * rng.uniform(0, 0.3)
+    return torch.lerp(patch, (rng.uniform(0, 1.3) + texture).clamp_(min=0), ellipsoid(patch, radius, rng))

@@ -1,0 +1,5 @@
+"""`python -m mrsr`."""
+
+from mrsr.cli.main import run
+
+run()

@@ -1,0 +1,70 @@
+"""`mrsr info`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mrsr import models
+from mrsr.cli import options
+from mrsr.core import files
+from mrsr.core.errors import InputError
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print a line of JSON a file.")
+@click.argument(
+    "names", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False), metavar="FILE..."
+)
+@options.quiet
+def info(as_json: bool, names: tuple[str, ...]) -> None:
+    """Describe scans, or models by name or file.
+
+    For a scan, the acquisition and noise are those that `mrsr infer` would assume.
+    The number after box or gaussian is the slice thickness over the spacing.
+
+    Example: mrsr info t2.nii.gz lean
+    """
+    from mrsr import describe
+
+    failed = False
+    for name in names:
+        try:
+            is_model = name in models.networks() and not Path(name).is_file()
+            facts = describe.model(name) if is_model or describe.is_checkpoint(name) else describe.scan(name)
+        except InputError as error:
+            options.report(error)
+            failed = True
+            continue
+        text = json.dumps({"file": name} | facts) + "\n" if as_json else _listing(files.describe(name), facts)
+        with files.writing(files.PIPE, binary=False) as stream:
+            stream.write(text.encode(errors="replace"))
+    if failed:
+        raise SystemExit(1)
+
+
+def _listing(title: str, facts: dict[str, Any]) -> str:
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table.grid(padding=(0, 2))
+    for key, value in facts.items():
+        table.add_row(f"  {key.replace('_', ' ')}", _words(value))
+    console = Console(markup=False, emoji=False, highlight=False)
+    with console.capture() as capture:
+        console.print(table)
+    return "".join(f"{line.rstrip()}\n" for line in [title, *capture.get().splitlines()])
+
+
+def _words(value: Any) -> str:
+    match value:
+        case dict():
+            return ", ".join(f"{key} {_words(item)}" for key, item in value.items())
+        case list():
+            return (", " if value and isinstance(value[0], str) else " x ").join(map(_words, value))
+        case float():
+            return f"{value:.4g}"
+        case None:
+            return "none"
+    return "".join(c if c.isprintable() else "?" for c in str(value))

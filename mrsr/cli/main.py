@@ -1,0 +1,66 @@
+"""The `mrsr` command: finds a subcommand, and turns failures into one line and an exit status."""
+
+import importlib
+import logging
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+from mrsr import __version__
+from mrsr.cli import options
+from mrsr.core.errors import InputError
+
+COMMANDS = ("infer", "downsample", "metrics", "train", "info")
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return getattr(importlib.import_module(f"mrsr.cli.{cmd_name}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            options.report(error)
+        except MemoryError:
+            options.report("out of memory; crop the scan, or ask for larger voxels")
+        except KeyboardInterrupt:
+            raise SystemExit(128 + signal.SIGINT) from None
+        raise SystemExit(1)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="mrsr")
+@options.quiet
+def main() -> None:
+    """Make coarse MRI scans finer: same contrast, same place, offline.
+
+    A file named - is standard input or output.
+
+    Example: mrsr infer thick.nii.gz 1mm.nii.gz
+    """
+
+
+def run() -> None:
+    """Run `main` as a process of its own."""
+    logging.basicConfig(format="mrsr: %(message)s")
+    logging.getLogger("mrsr").setLevel(logging.INFO)
+    # A closed pipe ends mrsr as it ends other Unix tools. SIGTERM unwinds, to leave no partial file.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Without huge pages, faulting in torch's activations takes a third of a network's time.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    try:
+        main(prog_name="mrsr")
+    except SystemExit as stop:
+        # Every file is closed by now, and tearing torch down would take longer than writing them did.
+        sys.stderr.flush()
+        os._exit(stop.code if isinstance(stop.code, int) else 1)

@@ -1,0 +1,34 @@
+import hypothesis
+import numpy as np
+import pytest
+from helpers import COLIN, phantom, save
+
+from mrsr.core import nifti
+from mrsr.core.volume import Volume
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def scan(tmp_path):
+    return save(tmp_path / "scan.nii.gz", phantom())
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out.nii.gz"
+
+
+@pytest.fixture(scope="session")
+def brain():
+    """A corner of a real head: cortex, skull, scalp and air."""
+    whole = nifti.read(COLIN)
+    return Volume(whole.data[10:82, 60:140, 70:154].copy(), whole.grid.lattice((72, 80, 84), 1, (10, 60, 70)))

@@ -1,0 +1,55 @@
+import csv
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mrsr.core import dataset, table
+from mrsr.core.errors import InputError
+
+
+def touch(folder, names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    return folder
+
+
+@pytest.mark.parametrize(
+    "layout", ["IXI{0:03}-Guys-0{0}-{1}.nii.gz", "sub-{0}/ses-1/anat/sub-{0}_ses-1_{1}w.nii.gz"]
+)
+def test_subjects_are_split_70_12_18_across_contrasts(layout, tmp_path):
+    names = [layout.format(n, contrast) for n in range(100) for contrast in ("T1", "T2")]
+    entries = dataset.load(touch(tmp_path, [*names, "derivatives/x.nii", ".hidden.nii"]), seed=0)
+    assert Counter(e.split for e in entries) == {"train": 140, "val": 24, "test": 36}
+    assert len({(e.subject, e.split) for e in entries}) == 100
+    assert len({e.contrast for e in entries}) == 2
+
+
+def test_a_saved_split_reads_back(tmp_path):
+    entries = dataset.load(touch(tmp_path / "scans", ["=a,1.nii", "b.nii.gz", "c.mgz"]), seed=3)
+    dataset.save(entries, tmp_path / "split.csv")
+    assert dataset.load(tmp_path / "split.csv", seed=9) == entries
+
+
+def test_a_subject_in_two_splits_is_refused(tmp_path):
+    (tmp_path / "m.csv").write_text("path,subject,split\na.nii,s,train\nb.nii,s,val\n")
+    with pytest.raises(InputError, match="subject s is in two splits"):
+        dataset.load(tmp_path / "m.csv", seed=0)
+
+
+@pytest.mark.parametrize(
+    "text", ["\ufeffPath;Split\r\na.nii;train\r\n", "My scans\n\npath\tsplit\n a.nii \ttrain\n\n"]
+)
+def test_tables_read_as_people_save_them(text, tmp_path):
+    (tmp_path / "m.csv").write_bytes(text.encode())
+    assert table.read(tmp_path / "m.csv", ["path"]) == [{"path": "a.nii", "split": "train"}]
+
+
+@given(st.text("=+-@'\",;a é", min_size=1).map(str.strip).filter(bool))
+def test_text_survives_a_table_and_is_never_a_formula(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "t.csv"
+    table.write([{"subject": text, "score": -1.5}], path)
+    assert list(csv.reader(path.read_text().splitlines()))[1][0][0] not in "=+-@"
+    assert table.read(path, ["subject"]) == [{"subject": text, "score": "-1.5"}]

@@ -1,0 +1,83 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from mrsr.core import hints, sidecar, simulate
+from mrsr.core.errors import InputError
+from mrsr.core.hints import Hints
+from mrsr.core.protocol import Profile
+from mrsr.core.sidecar import Sidecar
+
+
+def unlabelled(volume, factor, kind, **more):
+    return replace(simulate.scan(volume, volume.grid.scaled(factor), kind, **more), record={})
+
+
+@pytest.mark.parametrize("factor", [2, 3])
+@pytest.mark.parametrize("kind", ["fsl", "kspace"])
+def test_the_kind_is_found_from_the_voxels(kind, factor, brain):
+    protocol = hints.resolve(unlabelled(brain, factor, kind), Hints())
+    assert [p.kind for p in protocol.profiles] == [kind] * 3
+    assert (protocol.noise, protocol.source) == (0, "the scan")
+
+
+def test_a_soft_scan_is_not_taken_for_a_blurred_one(brain):
+    soft = replace(brain, data=ndimage.gaussian_filter(brain.data, 1))
+    assert hints.resolve(unlabelled(soft, 3, "kspace"), Hints()).profiles == (Profile("kspace"),) * 3
+
+
+def test_thick_slices_are_found_on_any_axis(brain):
+    profiles = hints.resolve(unlabelled(brain, (1, 4, 1), "gaussian"), Hints()).profiles
+    assert [p.kind for p in profiles] == ["kspace", "gaussian", "kspace"]
+
+
+@pytest.mark.parametrize("model", ["rician", "gaussian"])
+def test_noise_is_measured(model, brain):
+    noisy = simulate.scan(brain, brain.grid.scaled(2), percent=3, model=model)
+    found = hints.resolve(replace(noisy, record={}), Hints()).noise
+    assert found == pytest.approx(noisy.record["acquisition"]["noise"], rel=0.25)
+
+
+def test_options_outrank_the_record_which_outranks_the_sidecar(brain):
+    thick = simulate.scan(brain, brain.grid.scaled((1, 1, 4)), "gaussian", thickness=3)
+    beside = Sidecar("2D", 2, 4)
+    assert hints.resolve(thick, Hints("box", 5, beside)).profiles[2] == Profile("box", 1.25)
+    assert hints.resolve(thick, Hints(sidecar=beside)).profiles[2] == Profile("gaussian", 0.75)
+    assert hints.resolve(replace(thick, record={}), Hints(sidecar=beside)).profiles[2] == Profile("box", 0.5)
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"SliceThickness": 3}, Profile("box", 0.75)),
+        ({"MRAcquisitionType": "2D", "SpacingBetweenSlices": -4}, Profile("box", 1.0)),
+        ({"MRAcquisitionType": "3D", "SliceThickness": 4}, Profile("kspace")),
+    ],
+)
+def test_a_partial_sidecar_is_used(fields, expected, brain, tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps(fields), encoding="utf-8-sig")
+    found = hints.resolve(
+        unlabelled(brain, (1, 1, 4), "box"), Hints(sidecar=sidecar.beside(tmp_path / "a.nii.gz"))
+    )
+    assert (found.profiles[2], found.source) == (expected, "the sidecar")
+
+
+def test_a_sidecar_left_over_from_another_grid_is_passed_over(brain):
+    assert (
+        hints.resolve(unlabelled(brain, 2, "fsl"), Hints(sidecar=Sidecar("3D", 1, None))).source == "the scan"
+    )
+
+
+def test_a_broken_sidecar_is_named(tmp_path):
+    (tmp_path / "a.json").write_text("{")
+    with pytest.raises(InputError, match="a.json: not a valid sidecar"):
+        sidecar.beside(tmp_path / "a.nii")
+
+
+@pytest.mark.parametrize("value", [0, 5, -5])
+def test_a_constant_scan_gives_a_finite_estimate(value, brain):
+    flat = replace(brain, data=np.full_like(brain.data, value))
+    assert np.isfinite(hints.resolve(flat, Hints()).noise)

@@ -1,0 +1,107 @@
+import csv
+import json
+import signal
+import subprocess
+import time
+
+import pytest
+import torch
+from helpers import MRSR, load, mrsr, phantom, psnr, refusal, save
+from safetensors.torch import load_file, save_file
+
+from mrsr.core.errors import InputError
+from mrsr.neural import checkpoint
+
+QUICK = ["--patch", "16", "--batch", "2", "--validation-patches", "6", "--threads", "1"]
+
+
+@pytest.fixture(scope="module")
+def scans(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scans")
+    for seed in range(4):
+        save(folder / f"sub-{seed}_T1w.nii.gz", phantom((40, 44, 36), seed))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def trained(scans, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run") / "a.safetensors"
+    mrsr("train", *QUICK, "--steps", 150, "--validate-every", 50, "--out", out, scans)
+    return out
+
+
+def log_of(out):
+    return list(csv.DictReader(out.with_suffix(".log.csv").read_text().splitlines()))
+
+
+def test_training_learns_and_keeps_the_best_weights(trained, scan, out):
+    log, card = log_of(trained), json.loads(mrsr("info", "--json", trained).stdout)
+    assert [row["step"] for row in log] == ["0", "50", "100", "150"]
+    assert card["network"] == "lean"
+    assert card["val_loss"] == pytest.approx(min(float(row["val_loss"]) for row in log))
+    low, scores = mrsr("downsample", "--factor", 2, scan, "-").stdout, []
+    for model in ("wiener", trained):
+        mrsr("infer", "--model", model, "-", out, stdin=low)
+        scores.append(psnr(load(out), load(scan)))
+    assert scores[1] > scores[0] + 0.1
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(trained, scans, tmp_path):
+    out = tmp_path / "b.safetensors"
+    words = ["train", *QUICK, "--steps", "150", "--validate-every", "50", "--resume", "--out", out, scans]
+    process = subprocess.Popen([*MRSR, *words])
+    while process.poll() is None and not out.with_suffix(".log.csv").exists():
+        time.sleep(0.02)
+    time.sleep(0.3)
+    process.terminate()
+    assert process.wait() == 128 + signal.SIGTERM
+    mrsr(*words)
+    broken, whole = (load_file(path.with_suffix(".state.safetensors")) for path in (out, trained))
+    assert all(torch.equal(broken[name], whole[name]) for name in whole)
+
+
+def test_max_time_ends_a_fine_tuning_run(scans, tmp_path):
+    out = tmp_path / "c.safetensors"
+    mrsr("train", *QUICK, "--init", "lean", "--max-time", "1s", "--out", out, scans)
+    assert float(log_of(out)[0]["val_gain_db"]) > 0.5
+    assert float(log_of(out)[-1]["seconds"]) >= 1
+
+
+def test_a_checkpoint_is_never_overwritten_by_a_new_run(trained, scans):
+    before = trained.read_bytes()
+    assert "--resume" in refusal("train", "--steps", 1, "--out", trained, scans)
+    assert trained.read_bytes() == before
+
+
+def test_an_unreadable_scan_is_named_before_training(scans, tmp_path):
+    (tmp_path / "bad.nii").write_text("oops")
+    (tmp_path / "m.csv").write_text(f"path,split\n{scans}/sub-0_T1w.nii.gz,train\nbad.nii,val\n")
+    assert "bad.nii" in refusal("train", "--out", tmp_path / "d.safetensors", tmp_path / "m.csv")
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_diverging_run_stops_with_a_message(scans, tmp_path):
+    assert "not finite" in refusal(
+        "train", *QUICK, "--rate", 1e20, "--steps", 40, "--out", tmp_path / "e.safetensors", scans
+    )
+
+
+@pytest.mark.parametrize(
+    ("card", "cause"),
+    [
+        (None, "does not say"),
+        ({"format": 2}, "upgrade mrsr"),
+        ({"format": 1, "network": "os"}, "no network called"),
+        ({"format": 1, "network": "unet"}, "do not fit"),
+        ({"format": 1, "network": "lean", "config": {"width": 2**20}}, "do not fit"),
+    ],
+)
+def test_a_foreign_checkpoint_is_refused(card, cause, tmp_path):
+    save_file({"w": torch.zeros(1)}, tmp_path / "x", card and {"mrsr": json.dumps(card)})
+    with pytest.raises(InputError, match=cause):
+        checkpoint.load(tmp_path / "x", torch.device("cpu"))
+
+
+def test_a_pickle_is_never_loaded(scan, out, tmp_path):
+    torch.save({"w": torch.zeros(1)}, tmp_path / "model.pt")
+    assert "never loaded" in refusal("infer", "--model", tmp_path / "model.pt", scan, out)

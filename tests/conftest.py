@@ -28,6 +28,14 @@ def out(tmp_path):
 
 
 @pytest.fixture(scope="session")
+def scans(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scans")
+    for seed in range(4):
+        save(folder / f"sub-{seed}_T1w.nii.gz", phantom((40, 44, 36), seed))
+    return folder
+
+
+@pytest.fixture(scope="session")
 def brain():
     """A corner of a real head: cortex, skull, scalp and air."""
     whole = nifti.read(COLIN)

@@ -17,9 +17,7 @@ Job = tuple[str, str]
 
 
 def arguments(command: Any) -> Any:
-    command = click.argument(
-        "paths", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False), metavar="IN OUT"
-    )(command)
+    command = click.argument("paths", nargs=-1, required=True, type=options.FILE, metavar="IN OUT")(command)
     help_text = "Take every path as an input, and write each into DIR under its own name."
     return click.option("--out-dir", type=click.Path(path_type=Path), metavar="DIR", help=help_text)(command)
 

@@ -21,7 +21,7 @@ from mrsr.core.protocol import KINDS
 )
 @options.factor("How many times finer")
 @options.voxel
-@click.option("--like", metavar="GRID", type=click.Path(allow_dash=True), help="Write on this scan's grid.")
+@click.option("--like", metavar="GRID", type=options.FILE, help="Write on this scan's grid.")
 @click.option(
     "--acquisition",
     "kind",

@@ -14,9 +14,7 @@ from mrsr.core.errors import InputError
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON a file.")
-@click.argument(
-    "names", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False), metavar="FILE..."
-)
+@click.argument("names", nargs=-1, required=True, type=options.FILE, metavar="FILE...")
 @options.quiet
 def info(as_json: bool, names: tuple[str, ...]) -> None:
     """Describe scans, or models by name or file.

@@ -13,7 +13,7 @@ from mrsr import __version__
 from mrsr.cli import options
 from mrsr.core.errors import InputError
 
-COMMANDS = ("infer", "downsample", "metrics", "train", "info")
+COMMANDS = ("infer", "downsample", "train", "metrics", "ttest", "summary", "plot", "info")
 
 
 class Commands(click.Group):

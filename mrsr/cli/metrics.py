@@ -6,17 +6,17 @@ from mrsr.cli import options
 from mrsr.core import files
 from mrsr.core.errors import concerning
 
-SCAN = click.Path(allow_dash=True, readable=False)
-
 
 @click.command()
-@click.option("--reference", required=True, type=SCAN, metavar="TRUTH", help="The scan to compare with.")
-@click.option("--mask", type=SCAN, metavar="FILE", help="Score only where this is above zero.")
+@click.option(
+    "--reference", required=True, type=options.FILE, metavar="TRUTH", help="The scan to compare with."
+)
+@click.option("--mask", type=options.FILE, metavar="FILE", help="Score only where this is above zero.")
 @click.option("--subject", metavar="ID", help="[default: the reference's file name, less its suffix]")
 @click.option("--method", metavar="NAME", help="[default: the estimate's file name, less its suffix]")
 @click.option("--tag", "tags", multiple=True, metavar="KEY=VALUE", help="Add a column. May be repeated.")
 @click.option("--metrics", "wanted", metavar="LIST", help="[default: mse,rmse,nrmse,psnr,ssim]")
-@click.argument("estimates", nargs=-1, required=True, type=SCAN, metavar="ESTIMATE...")
+@click.argument("estimates", nargs=-1, required=True, type=options.FILE, metavar="ESTIMATE...")
 @options.threads
 @options.quiet
 def metrics(

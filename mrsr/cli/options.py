@@ -30,6 +30,7 @@ class Number(click.FloatRange):
         return number
 
 
+FILE = click.Path(allow_dash=True, readable=False)  # the readers report what is wrong with it
 POSITIVE = Number(min=0, min_open=True)
 
 
@@ -81,6 +82,17 @@ def factor(meaning: str) -> Decorator:
     )
 
 
+def score_tables(command: Any) -> Any:
+    """CSV files from `metrics`, and the score to take from them."""
+    command = click.argument("tables", nargs=-1, required=True, type=FILE, metavar="CSV...")(command)
+    return click.option("--metric", metavar="NAME", help="The column of scores.  [default: ssim, else psnr]")(
+        command
+    )
+
+
+by = click.option(
+    "--by", multiple=True, metavar="COLUMN", help="Take each value of this column apart. May be repeated."
+)
 voxel = click.option(
     "--voxel", type=_one_or_three, metavar="MM", help="The output's voxel size: one number or three."
 )

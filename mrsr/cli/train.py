@@ -9,7 +9,7 @@ import click
 from mrsr import models
 from mrsr.cli import options
 from mrsr.core import files
-from mrsr.core.recipe import Recipe
+from mrsr.core.recipe import LOSSES, RECIPES
 
 COUNT = click.IntRange(min=1)
 SECONDS = {"h": 3600, "m": 60, "s": 1, "": 1}
@@ -23,29 +23,75 @@ def _duration(value: str) -> float:
     return seconds
 
 
+def _factors(value: str) -> tuple[float, ...]:
+    factors = () if value == "any" else tuple(map(float, value.split(",")))
+    if not all(1 < factor <= 8 for factor in factors):
+        raise ValueError(f"{value!r} is neither `any` nor factors above 1 and up to 8, such as 2,2.5,3")
+    return factors
+
+
+def _setting(
+    flag: str, kind: Any, text: str, metavar: str | None = None, unset: str = "none"
+) -> options.Decorator:
+    """An option for a field of the recipe. Its help shows each recipe's value."""
+    values = {name: getattr(recipe, flag[2:].replace("-", "_")) or unset for name, recipe in RECIPES.items()}
+    shown = "; ".join(
+        f"{name}: {','.join(map(str, v)) if isinstance(v, tuple) else v}" for name, v in values.items()
+    )
+    return click.option(flag, type=kind, metavar=metavar, help=f"{text}  [{shown}]")
+
+
 @click.command()
 @click.option("--model", type=click.Choice(models.networks()), default=models.DEFAULT, show_default=True)
 @click.option(
     "--out", required=True, type=click.Path(path_type=Path), metavar="FILE", help="The best checkpoint."
 )
-@click.option("--init", metavar="NAME|FILE", help="Start from a shipped model or a checkpoint.")
+@click.option(
+    "--init", metavar="NAME|FILE", help="Start from a shipped model or a checkpoint, at a fifth of the rate."
+)
 @click.option("--resume", is_flag=True, help="Continue the run that wrote --out, if there is one.")
 @click.option(
     "--max-time",
     type=_duration,
     metavar="TIME",
-    help="Stop after this long, such as 30m.  [default: 30m without --steps]",
+    help="Stop after this long.  [default: 30m, if no length is set]",
 )
-@click.option("--steps", type=COUNT, help="The whole run's length, which makes it repeatable.")
-@click.option("--patch", type=click.IntRange(16, 256), help=f"Voxels a side.  [default: {Recipe.patch}]")
-@click.option("--batch", type=COUNT, help=f"Patches a step.  [default: {Recipe.batch}]")
 @click.option(
-    "--rate",
-    type=options.POSITIVE,
-    help=f"The peak learning rate.  [default: {Recipe.rate}; a fifth with --init]",
+    "--recipe",
+    type=click.Choice(list(RECIPES)),
+    default="default",
+    help="Ours, or the first paper's. It sets what follows.",
 )
-@click.option("--validate-every", type=COUNT, metavar="STEPS", help=f"[default: {Recipe.validate_every}]")
-@click.option("--validation-patches", type=COUNT, metavar="N", help=f"[default: {Recipe.validation_patches}]")
+@_setting("--steps", COUNT, "The whole run's length, which makes it repeatable.", "N")
+@_setting("--epochs", COUNT, "The same, in epochs.", "N")
+@_setting(
+    "--wrapper",
+    click.Choice(["residual", "plain"]),
+    "plain takes the sinc-interpolated scan and has no residual.",
+)
+@_setting(
+    "--factors",
+    _factors,
+    "Blur whole volumes as fslpy does; `any` draws an acquisition a patch.",
+    "LIST",
+    "any",
+)
+@_setting("--patch", click.IntRange(16, 256), "Voxels a side.", "N")
+@_setting("--patches-per-volume", COUNT, "In an epoch.", "N")
+@_setting("--batch", COUNT, "Patches a step, over all processes.", "N")
+@_setting("--micro-batch", COUNT, "Patches in memory at once; gradients accumulate.", "N")
+@_setting("--loss", click.Choice(LOSSES), f"{', '.join(LOSSES)}.", "NAME")
+@_setting("--features", str, "The U-Net whose encoder the perceptual losses use.", "NAME|FILE")
+@_setting("--optimiser", click.Choice(["muon", "adam"]), "")
+@_setting("--rate", options.POSITIVE, "The peak learning rate.", "RATE")
+@_setting("--schedule", click.Choice(["linear", "plateau"]), "How the rate falls.")
+@_setting(
+    "--weights",
+    click.Choice(["symmetric", "free", "xavier"]),
+    "Tied under mirroring, or not; or Xavier's start.",
+)
+@_setting("--validate-every", COUNT, "", "STEPS", "each epoch")
+@_setting("--validation-patches", COUNT, "In all.", "N", "120 a scan")
 @options.seed
 @click.argument("scans", type=click.Path(path_type=Path), metavar="MANIFEST.csv|FOLDER")
 @options.device
@@ -57,6 +103,7 @@ def train(
     init: str | None,
     resume: bool,
     max_time: float | None,
+    recipe: str,
     scans: Path,
     device: str,
     **settings: Any,
@@ -64,23 +111,25 @@ def train(
     """Train a network on sharp scans.
 
     Beside the checkpoint go a CSV log, the split of the subjects, and the state that --resume reads.
-    Ctrl-C or SIGTERM saves that state.
+    Ctrl-C or SIGTERM saves that state. Under torchrun, the processes share each batch.
 
     Example: mrsr train --model lean --max-time 30m --out mine.safetensors scans/
     """
+    options.exclusive(steps=settings["steps"], epochs=settings["epochs"])
+
     from mrsr.core import dataset
     from mrsr.core.runtime import Runtime
 
     files.check_writable(out)
     settings = {name: value for name, value in settings.items() if value is not None}
-    entries = dataset.load(scans, settings.get("seed", Recipe.seed))
+    if "epochs" in settings:
+        settings["steps"] = None
+    entries = dataset.load(scans, settings.get("seed", RECIPES[recipe].seed))
     start = None if init is None else models.locate(init)
 
-    from mrsr.neural.train import train as run
+    from mrsr.neural import train as training
 
-    stopped = run(
-        model, entries, out, settings, Runtime(device, quiet=options.is_quiet()), max_time, start, resume
-    )
-    if stopped:
+    request = training.Request(model, out, recipe, settings, max_time, start, resume)
+    if stopped := training.train(request, entries, Runtime(device, quiet=options.is_quiet())):
         options.log.info("%s: stopped and saved; --resume continues", out)
         raise SystemExit(128 + stopped)

@@ -79,7 +79,7 @@ def _from_folder(folder: Path) -> list[Entry]:
 
 def _from_manifest(manifest: Path) -> list[Entry]:
     entries = []
-    for row in table.read(manifest, required=["path"]):
+    for row in table.read(manifest, required=["path"]).rows:
         named = _named(manifest.parent / row["path"])
         subject = row.get("subject") or named.subject or row["path"]
         entries.append(

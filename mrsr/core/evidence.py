@@ -12,6 +12,7 @@ from mrsr.core.grid import Sampling
 from mrsr.core.intensity import AIR
 
 ORDERS = (1, 2, 4, 8)  # of finite differences: high-pass filters ever closer to the Nyquist frequency
+BANDS = np.array([0.15, 0.3, 0.45, 0.6, 0.75, 0.88, 1.0, 1.25, 1.6])  # in units of the Nyquist frequency
 MIN_SIDE = 12  # a shorter axis holds too little evidence
 SAMPLES = 60_000  # voxels read an axis
 TINY = 1e-4
@@ -19,13 +20,15 @@ TINY = 1e-4
 
 def gather(scan: np.ndarray, voxel: np.ndarray) -> np.ndarray:
     """Return a row of statistics an axis, for a scan on the unit intensity scale."""
-    own = np.array([_along(scan, axis) for axis in range(3)])
+    lines = [_lines(scan, axis) for axis in range(3)]
+    own = np.array([_aliasing(*pair) for pair in lines])
     others = (own.sum(axis=0) - own) / 2
     size = np.log(voxel)
     geometry = np.stack(
         [size.clip(-0.3, 2.2), (size - size.min()).clip(0, 2), (size.max() - size).clip(0, 2)], 1
     )
-    return np.hstack([own, others, geometry, np.tile(_noise(scan), (3, 1))]).astype(np.float32)
+    spectra = _spectra([pair[0] for pair in lines], voxel)
+    return np.hstack([own, others, geometry, spectra, np.tile(_noise(scan), (3, 1))]).astype(np.float32)
 
 
 def _lines(scan: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
@@ -46,8 +49,36 @@ def _lines(scan: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
     return lines, fine
 
 
-def _along(scan: np.ndarray, axis: int) -> list[float]:
-    lines, fine = _lines(scan, axis)
+def _spectra(lines: list[np.ndarray], voxel: np.ndarray) -> np.ndarray:
+    """Each axis's spectrum, and how it departs from the others', since anatomy is much alike every way."""
+
+    def bands(axis: int, spacing: float) -> np.ndarray:
+        length = len(lines[axis])
+        window = np.sqrt(np.hanning(length + 2)[1:-1, None])
+        power = np.mean(
+            np.abs(np.fft.rfft(np.diff(lines[axis], axis=0, prepend=lines[axis][:1]) * window, axis=0)) ** 2,
+            1,
+        )
+        # In units of the Nyquist frequency at `spacing`; a band past this axis's own takes its last values.
+        frequencies = 2 * np.fft.rfftfreq(length) * spacing / voxel[axis]
+        distance = (frequencies - np.minimum(BANDS, frequencies[-1])[:, None]) / 0.08
+        weights = np.exp(-0.5 * np.minimum(distance**2, 100))
+        return np.log(weights @ power / weights.sum(axis=1) / length * (spacing / voxel[axis]) + TINY**2)
+
+    rows = []
+    for axis in range(3):
+        own = bands(axis, voxel[axis])
+        finer = [
+            bands(other, voxel[axis])
+            for other in range(3)
+            if other != axis and voxel[other] < 1.4 * voxel[axis]
+        ]
+        across = np.mean(finer, axis=0) if finer else own
+        rows.append(np.concatenate([own - own[0], own - across - (own - across)[0], [own[0] - across[0]]]))
+    return np.array(rows)
+
+
+def _aliasing(lines: np.ndarray, fine: np.ndarray) -> list[float]:
     length = len(lines)
     shift = kernels.fourier(Sampling(length, length, 0.5, 1), wraps=False).astype(np.float32)
     bright = (lines > AIR).astype(np.float32)

@@ -42,8 +42,13 @@ def solve(solver: Solver, scan: np.ndarray, source: Grid, target: Grid, protocol
     for axis, at in enumerate(samplings(coarse, fine)):
         if profiles[axis].kind == "kspace" and not at.is_identity:
             profiles[axis] = replace(profiles[axis], wraps=acquisition.wraps(data, axis, at))
-    image = solver(data, Acquisition(fine, coarse, profiles, protocol.noise / scale.span))
-    return interpolate.onto(scale.from_unit(image), fine, target, "spline")
+    image = scale.from_unit(solver(data, Acquisition(fine, coarse, profiles, protocol.noise / scale.span)))
+    filled = turn.data(scan) != 0
+    if not filled.all():
+        # Exact zeros are a mask, and other tools read them so: between them, nothing may ring.
+        near = [kernels.linear(at) for at in samplings(fine, turn.grid(source))]
+        image *= separable.apply(near, filled.astype(np.float32)) > 0
+    return interpolate.onto(image, fine, target, "spline")
 
 
 def _covering(source: Grid, target: Grid) -> Grid:

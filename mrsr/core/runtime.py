@@ -6,5 +6,5 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Runtime:
     device: str = "auto"
-    tile_memory: int = 2**30  # bytes of activations for one tile
+    tile_memory: int = 3 * 2**29  # bytes of activations for one tile; a GPU gives a quarter of its own
     quiet: bool = False

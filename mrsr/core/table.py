@@ -5,6 +5,7 @@ import io
 import logging
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from mrsr.core import files
 from mrsr.core.errors import InputError
@@ -14,9 +15,34 @@ log = logging.getLogger(__name__)
 
 # Text that a spreadsheet would run. It is written behind an apostrophe, which reading takes off again.
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
+THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+MISSING = {"", "na", "n/a", "#n/a", "none", "null"}
 
 
-def read(source: Location, required: Sequence[str]) -> list[dict[str, str]]:
+@dataclass(frozen=True)
+class Table:
+    rows: list[dict[str, str]]
+    delimiter: str
+
+    def numbers(self, column: str) -> list[float]:
+        """Return a column's values, NaN where one is missing. Decimal commas are read unless ambiguous."""
+        cells = [row.get(column, "").replace("\N{MINUS SIGN}", "-") for row in self.rows]
+        commas = [cell for cell in cells if "," in cell]
+        # Semicolons are what spreadsheets switch to where the comma is the decimal mark.
+        decimal = self.delimiter == ";" and not any("." in cell for cell in cells)
+        if commas and not decimal and all(THOUSANDS.fullmatch(cell) for cell in commas):
+            raise InputError(f"{column} {commas[0]} could be a fraction or thousands; write it with a point")
+        return [_number(cell, column) for cell in cells]
+
+
+def _number(cell: str, column: str) -> float:
+    try:
+        return float("nan" if cell.lower() in MISSING else cell.replace(",", "."))
+    except ValueError:
+        raise InputError(f"{column} {cell!r} is not a plain number") from None
+
+
+def read(source: Location, required: Sequence[str]) -> Table:
     """Read the rows under the first line that names the `required` columns.
 
     Column names come back in lower case. A header may recur, as in concatenated files.
@@ -24,14 +50,15 @@ def read(source: Location, required: Sequence[str]) -> list[dict[str, str]]:
     with files.reading(source) as stream:
         try:
             text = stream.read().decode("utf-8-sig")
-            tables = [list(csv.reader(io.StringIO(text, newline=None), delimiter=d)) for d in ",;\t"]
+            lines = {d: list(csv.reader(io.StringIO(text, newline=None), delimiter=d)) for d in ",;\t"}
         except (UnicodeDecodeError, csv.Error) as error:
             raise InputError(f"not a UTF-8 CSV table ({error}); save it as CSV UTF-8") from error
         wanted = {name.lower() for name in required}
-        headed = [t for t in tables if any(wanted <= set(_names(line)) for line in t)]
-        if not headed:
+        widths = {d: max((len(x) for x in lines[d] if wanted <= set(_names(x))), default=0) for d in lines}
+        delimiter = max(widths, key=widths.__getitem__)
+        if not widths[delimiter]:
             raise InputError(f"no line names the columns {', '.join(required)}")
-        return _rows(max(headed, key=lambda t: max(map(len, t))), wanted, files.describe(source))
+        return Table(_rows(lines[delimiter], wanted, files.describe(source)), delimiter)
 
 
 def write(rows: Sequence[Mapping[str, object]], target: Location) -> None:

@@ -12,6 +12,7 @@ from mrsr.core.card import Card
 from mrsr.core.errors import InputError, concerning
 from mrsr.neural.networks import names
 from mrsr.neural.networks.base import Network
+from mrsr.neural.wrapper import WRAPPERS
 
 
 def write(path: Path, card: Card, tensors: dict[str, Tensor]) -> None:
@@ -38,7 +39,7 @@ def load(path: Path, device: torch.device) -> tuple[Card, Network]:
 
 
 def assemble(card: Card, tensors: dict[str, Tensor], device: torch.device) -> Network:
-    if (card.task, card.wrapper) != ("super-resolve", "residual"):
+    if card.task != "super-resolve" or card.wrapper not in WRAPPERS:
         raise InputError(f"this mrsr cannot run a {card.wrapper} network made to {card.task}; upgrade mrsr")
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise InputError("some of its weights are not finite; it is damaged")

@@ -1,5 +1,7 @@
 """Where networks run, and in what precision."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import torch
 
 from mrsr.core.errors import InputError
@@ -27,5 +29,6 @@ def precision(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def autocast(device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=precision(device) == torch.bfloat16)
+def autocast(device: torch.device) -> AbstractContextManager[object]:
+    dtype = precision(device)
+    return nullcontext() if dtype == torch.float32 else torch.autocast(device.type, dtype)

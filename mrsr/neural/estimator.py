@@ -20,7 +20,7 @@ from mrsr.core.protocol import Profile
 from mrsr.neural.acquisitions import vendor_filter
 from mrsr.neural.scans import Pool, Scan
 
-EXAMPLES, MEMBERS, WIDTH, STEPS = 5000, 4, 96, 5000
+EXAMPLES, MEMBERS, WIDTH, STEPS = 14000, 4, 128, 14000
 Example = tuple[np.ndarray, np.ndarray, float]  # evidence and candidate an axis; noise
 
 
@@ -42,7 +42,7 @@ def example(scan: Scan, rng: Generator) -> Example:
     profiles = [Profile("fsl") if as_fsl and p == Profile("gaussian") else p for p in profiles]
 
     matrices = list(Acquisition(fine, coarse, profiles).matrices)
-    softness = rng.uniform(0.4, 1.1, 3) * (rng.random(3) < 0.8) * (rng.random() < 0.35)
+    softness = rng.uniform(0.4, 1.1, 3) * (rng.random(3) < 0.8) * (rng.random() < 0.25)
     taper = rng.uniform(0.2, 1) * (rng.random() < 0.2)
     for axis, matrix in enumerate(matrices):
         matrix = np.eye(fine.shape[axis]) if matrix is None else matrix
@@ -59,13 +59,13 @@ def _acquisition(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
     if rng.random() < 0.45:
         within = 1 if rng.random() < 0.8 else rng.uniform(1.1, 2)
         through = rng.integers(2, 8) if rng.random() < 0.6 else rng.uniform(2, 8)
-        label = rng.choice(len(CANDIDATES), p=[0.07, 0.1, 0.24, 0.14, 0.11, 0.26, 0.08])
+        label = rng.choice(len(CANDIDATES), p=[0.07, 0.07, 0.28, 0.12, 0.06, 0.34, 0.06])
         order = rng.permutation(3)
         return np.array([within, within, through], float)[order], np.array([0, 0, label])[order]
     factors = np.full(3, rng.choice([2, 3, 4, rng.uniform(1.2, 4), 1], p=[0.3, 0.2, 0.12, 0.33, 0.05]))
     if rng.random() < 0.2:
         factors = np.where(rng.random(3) < 0.15, 1, rng.uniform(1.3, 4, 3))
-    label = rng.choice(len(CANDIDATES), p=[0.44, 0.01, 0.01, 0.08, 0.02, 0.42, 0.02])
+    label = rng.choice(len(CANDIDATES), p=[0.44, 0.005, 0.005, 0.08, 0.01, 0.45, 0.01])
     return factors, np.where(factors > 1, label, 0)
 
 
@@ -102,12 +102,12 @@ def fit(examples: list[Example]) -> dict[str, np.ndarray]:
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, STEPS)
     for _ in trange(STEPS, disable=None):
         chosen = torch.randint(len(inputs), (MEMBERS, 128))
-        x = inputs[chosen] + 0.1 * torch.randn(*chosen.shape, sizes[0])
+        x = inputs[chosen] + 0.05 * torch.randn(*chosen.shape, sizes[0])
         for layer in range(3):
             x = (x.relu() if layer else x) @ weights[f"weight{layer}"] + weights[f"bias{layer}"]
         noisy = (sigmas[chosen] > 0).float()
         loss = (
-            functional.cross_entropy(x[..., :-2].mT, labels[chosen], label_smoothing=0.002)
+            functional.cross_entropy(x[..., :-2].mT, labels[chosen], label_smoothing=0.001)
             + functional.binary_cross_entropy_with_logits(x[..., -2], noisy)
             + 3 * (noisy * (x[..., -1] - sigmas[chosen].clamp(min=1e-4).log()).abs()).mean()
         )

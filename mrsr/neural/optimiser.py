@@ -1,4 +1,4 @@
-"""Muon for a network's inner convolutions, and Adam for everything else."""
+"""Muon for a network's inner convolutions, and Adam for everything else; or Adam alone."""
 
 import torch
 from torch import Tensor, nn
@@ -18,21 +18,25 @@ def _rows(weight: Tensor) -> Tensor:
 class Optimiser:
     """The network's weights must be channels-last."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, muon: bool) -> None:
         inner = [
             layer.weight
             for layer in network.modules()
-            if isinstance(layer, nn.Conv3d | nn.ConvTranspose3d)
+            if muon
+            and isinstance(layer, nn.Conv3d | nn.ConvTranspose3d)
             and layer.in_channels > 1
             and layer not in network.output_layers()
         ]
         # torch's Muon takes only matrices, so it steps views that share the kernels' memory.
         self.views = [(weight, _rows(weight.detach())) for weight in inner]
         rest = [p for p in network.parameters() if all(p is not weight for weight in inner)]
-        self.shares: dict[torch.optim.Optimizer, float] = {
-            torch.optim.Muon([view for _, view in self.views], weight_decay=DECAY, momentum=MOMENTUM): 1.0,
-            torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True): ADAM_SHARE,
-        }
+        self.shares: dict[torch.optim.Optimizer, float] = {}
+        if muon:
+            matrices = [view for _, view in self.views]
+            self.shares[torch.optim.Muon(matrices, weight_decay=DECAY, momentum=MOMENTUM)] = 1.0
+            self.shares[torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True)] = ADAM_SHARE
+        else:
+            self.shares[torch.optim.Adam(rest, fused=True)] = 1.0
 
     def step(self, rate: float) -> None:
         for weight, view in self.views:

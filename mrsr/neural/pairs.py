@@ -1,21 +1,17 @@
-"""Training pairs, made on the fly and on the training device."""
+"""Training pairs: a target scanned, and brought back to its grid, on the training device."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
 
 from mrsr.core import separable
-from mrsr.neural import acquisitions, targets, wrapper
+from mrsr.neural import targets
+from mrsr.neural.acquisitions import Draw
 from mrsr.neural.context import Context
-from mrsr.neural.scans import Scan
-
-# Acquisitions are drawn from a fixed list, since making their matrices takes longer than using them.
-ACQUISITIONS = 4096
-STRIPPED = 0.025
+from mrsr.neural.wrapper import Plain, trust
 
 
 @dataclass(frozen=True)
@@ -36,47 +32,34 @@ class Batch:
             Context.join([part.context for part in parts]),
         )
 
+    def cube(self, corner: Sequence[int], side: int) -> "Batch":
+        box = [slice(c, c + side) for c in corner]
+        start, target, trusted = (x[(..., *box)].clone() for x in (self.start, self.target, self.trust))
+        return Batch(start, target, trusted, self.context.tile(box, [side] * 3))
+
 
 class Scanner:
-    """Scans patches by one drawn acquisition."""
+    """Scans targets by one acquisition."""
 
-    def __init__(self, draw: acquisitions.Draw, device: torch.device) -> None:
+    def __init__(self, draw: Draw, wrapper: Plain, device: torch.device) -> None:
         def on_device(matrices: separable.Matrices) -> list[Tensor | None]:
             return [m if m is None else torch.from_numpy(m).to(device, torch.float32) for m in matrices]
 
         self.draw = draw
-        self.forward, self.inverse = on_device(draw.matrices), on_device(draw.told.inverses)
+        self.forward, self.inverse = on_device(draw.matrices), on_device(wrapper.start(draw.told))
         self.context = Context.of(draw.told, draw.signed, device)
 
-    def pair(self, target: Tensor, rng: Generator) -> Batch:
+    def pair(self, target: Tensor, rng: Generator, stripped: bool = False) -> Batch:
+        """With `stripped`, mask the scan once made: skull stripping leaves an edge that no blur explains."""
         scan = separable.apply(self.forward, target)
         if self.draw.noise:
             real, imaginary = torch.from_numpy(rng.normal(0, self.draw.noise, (2, *scan.shape))).to(scan)
             scan = scan + real if self.draw.signed else torch.hypot(scan + real, imaginary)
         scan = scan if self.draw.signed else scan.abs()
-        if rng.random() < STRIPPED:
-            scan, target = self._stripped(scan, target, rng)
+        if stripped:
+            mask = targets.ellipsoid(target, rng.uniform(0.55, 0.9) * len(target), rng)
+            scan, target = scan * (separable.apply(self.forward, mask) > 0.5), target * mask
         start = separable.apply(self.inverse, scan)[None, None]
-        trust = wrapper.trust(self.draw.told, start) * torch.ones_like(start)
-        return Batch(start, target[None, None], trust, self.context)
-
-    def _stripped(self, scan: Tensor, target: Tensor, rng: Generator) -> tuple[Tensor, Tensor]:
-        """Mask the scan after it was made, as skull stripping does. No blur explains the edge that leaves."""
-        mask = targets.ellipsoid(target, rng.uniform(0.55, 0.9) * len(target), rng)
-        return scan * (separable.apply(self.forward, mask) > 0.5), target * mask
-
-
-class Pairs:
-    """The default recipe's pairs: each patch is a small scan of its own, by a random acquisition."""
-
-    def __init__(self, side: int, seed: int, device: torch.device) -> None:
-        self.side, self.seed, self.device = side, seed, device
-        self.scanners: dict[int, Scanner] = {}
-
-    def make(self, scan: Scan, rng: Generator, augment: bool) -> Batch:
-        index = int(rng.integers(ACQUISITIONS))
-        if index not in self.scanners:
-            draw = acquisitions.draw(self.side, np.random.default_rng([self.seed, index]))
-            self.scanners[index] = Scanner(draw, self.device)
-        target = (targets.varied if augment else targets.plain)(scan, self.side, rng)
-        return self.scanners[index].pair(target, rng)
+        return Batch(
+            start, target[None, None], trust(self.draw.told, start) * torch.ones_like(start), self.context
+        )

@@ -42,6 +42,7 @@ class Pool:
     def __init__(self, entries: Sequence[Entry], device: torch.device, seed: int) -> None:
         self.entries = [entries[i] for i in np.random.default_rng(seed).permutation(len(entries))]
         self.device = device
+        self.first = 0
         self.held: dict[Entry, Scan] = {}
         self.counts = Counter(entry.contrast for entry in entries)
 
@@ -54,6 +55,9 @@ class Pool:
     def turn(self, number: int) -> None:
         total = len(self.entries)
         first = number * (POOL // 4) if total > POOL else 0
+        if self.held and first == self.first:
+            return
+        self.first = first
         wanted = [self.entries[(first + i) % total] for i in range(min(POOL, total))]
         kept = {entry: self.held[entry] for entry in wanted if entry in self.held}
         self.held.clear()

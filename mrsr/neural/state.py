@@ -1,17 +1,19 @@
-"""A training run's files: the best checkpoint, the state to resume from, the log and the split."""
+"""A training run's state and its files: the best checkpoint, the state to resume from, and the log."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import nn
 
 from mrsr import __version__
 from mrsr.core import table
 from mrsr.core.card import Card
 from mrsr.core.errors import InputError, concerning
 from mrsr.core.recipe import Recipe
-from mrsr.neural import checkpoint
+from mrsr.neural import checkpoint, symmetry
+from mrsr.neural.networks import names
 from mrsr.neural.networks.base import Network
 from mrsr.neural.optimiser import Optimiser
 
@@ -27,21 +29,56 @@ class Progress:
     step: int = 0
     seconds: float = 0.0
     best: float | None = None  # the lowest validation loss
-    log: list[dict[str, float | None]] = field(default_factory=list)
+    log: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass
 class State:
     name: str
     network: Network
-    optimiser: Optimiser
     recipe: Recipe
     about: dict[str, Any]  # facts for the card
     progress: Progress = field(default_factory=Progress)
 
-    def _card(self, **more: object) -> Card:
-        training = {"version": __version__, "recipe": asdict(self.recipe), **self.about, **more}
-        return Card(self.name, self.network.config, training=training)
+    def __post_init__(self) -> None:
+        self.optimiser = Optimiser(self.network, muon=self.recipe.optimiser == "muon")
+
+    @classmethod
+    def begin(cls, name: str, recipe: Recipe, init: Path | None, device: torch.device) -> "State":
+        torch.manual_seed(recipe.seed)
+        if init:
+            card, network = checkpoint.load(init, device)
+            if card.wrapper != recipe.wrapper:
+                raise InputError(f"{init}: it was trained with --wrapper {card.wrapper}; give that too")
+            return cls(card.network, network, recipe, {"init": init.name})
+        network = names.build(name, {}).place(device)
+        if recipe.wrapper not in network.wrappers:
+            raise InputError(f"{name} runs only with --wrapper {' or '.join(network.wrappers)}")
+        _initialise(network, recipe)
+        return cls(name, network, recipe, {"init": None})
+
+    @classmethod
+    def load(cls, out: Path, device: torch.device) -> "State":
+        path = beside(out, "state.safetensors")
+        card, tensors = checkpoint.read(path)
+        moments = {
+            k.removeprefix(OPTIMISER): tensors.pop(k) for k in list(tensors) if k.startswith(OPTIMISER)
+        }
+        with concerning(path):
+            if "progress" not in card.training:
+                raise InputError("it holds no training state; start from its weights with --init")
+            network = checkpoint.assemble(card, tensors, device)
+        recipe = Recipe(**card.training["recipe"])
+        recipe = replace(recipe, factors=tuple(recipe.factors))
+        state = cls(
+            card.network,
+            network,
+            recipe,
+            {"init": card.training["init"]},
+            Progress(**card.training["progress"]),
+        )
+        state.optimiser.restore(moments)
+        return state
 
     def save_best(self, out: Path) -> None:
         checkpoint.save(out, self._card(**self.progress.log[-1]), self.network)
@@ -52,25 +89,21 @@ class State:
         checkpoint.write(beside(out, "state.safetensors"), card, self.network.state_dict() | moments)
         table.write(self.progress.log, beside(out, "log.csv"))
 
-    @classmethod
-    def load(cls, out: Path, about: dict[str, Any], device: torch.device) -> "State":
-        path = beside(out, "state.safetensors")
-        card, tensors = checkpoint.read(path)
-        moments = {
-            k.removeprefix(OPTIMISER): tensors.pop(k) for k in list(tensors) if k.startswith(OPTIMISER)
-        }
-        with concerning(path):
-            if "progress" not in card.training:
-                raise InputError("it holds no training state; start from its weights with --init")
-            network = checkpoint.assemble(card, tensors, device)
-        optimiser = Optimiser(network)
-        optimiser.restore(moments)
-        about = about | {"init": card.training["init"]}
-        return cls(
-            card.network,
-            network,
-            optimiser,
-            Recipe(**card.training["recipe"]),
-            about,
-            Progress(**card.training["progress"]),
-        )
+    def _card(self, **more: object) -> Card:
+        training = {"version": __version__, "recipe": asdict(self.recipe), **self.about, **more}
+        return Card(self.name, self.network.config, wrapper=self.recipe.wrapper, training=training)
+
+
+def _initialise(network: Network, recipe: Recipe) -> None:
+    if recipe.weights == "xavier":
+        for layer in network.modules():
+            if isinstance(layer, nn.Conv3d | nn.ConvTranspose3d):
+                nn.init.xavier_uniform_(layer.weight)
+                if layer.bias is not None:
+                    nn.init.zeros_(layer.bias)
+    elif recipe.weights == "symmetric" and network.symmetric:
+        symmetry.initialise(network)
+    if recipe.wrapper == "residual":
+        for layer in network.output_layers():
+            for parameter in layer.parameters():
+                nn.init.zeros_(parameter)

@@ -1,17 +1,12 @@
-"""What every network sits in: a linear start, a learned residual, and agreement with the scan.
-
-With W the linear inverse of the acquisition A, a scan y is restored as
-
-    start = W y,    r = network(start),    x = start + r - W A (trust * r).
-
-Where `trust` is 1, the network can add only what the scanner did not measure.
-"""
+"""What a network sits in: how its input is made from the scan, and the image from its output."""
 
 import torch
 from torch import Tensor
 
 from mrsr.core import kernels, separable
 from mrsr.core.acquisition import Acquisition
+from mrsr.core.grid import samplings
+from mrsr.neural import device
 from mrsr.neural.context import Context
 from mrsr.neural.networks.base import Network
 
@@ -22,15 +17,56 @@ GAIN = 16.0
 HALF_TRUST_NOISE = 0.004
 
 
-def residuals(network: Network, start: Tensor, context: Context) -> list[Tensor]:
-    """Return what each of the network's outputs would add to `start` (batch, 1, x, y, z)."""
-    with torch.autocast(start.device.type, enabled=False):
+class Plain:
+    """The first paper's way: the network maps the sinc-interpolated scan straight to the image.
+
+    Images are (batch, 1, x, y, z) on the unit intensity scale.
+    """
+
+    def start(self, operator: Acquisition) -> separable.Matrices:
+        """The matrices that take the scan to the fine grid."""
+        along = samplings(operator.fine, operator.coarse)
+        return [None if at.is_identity else kernels.fourier(at, wraps=False) for at in along]
+
+    def bands(self, start: Tensor) -> list[Tensor]:
+        """The network's input, in parts that sum to it."""
+        return [start]
+
+    def run(self, network: Network, start: Tensor, context: Context) -> list[Tensor]:
+        bands = self.bands(start)
+        with device.autocast(start.device):
+            return [output.float() for output in network.from_bands(bands, context)]
+
+    def finish(self, start: Tensor, output: Tensor, trusted: Tensor | float, context: Context) -> Tensor:
+        return output
+
+
+class Residual(Plain):
+    """A linear start, a learned residual, and agreement with the scan.
+
+    With W the linear inverse of the acquisition A, a scan y is restored as
+
+        start = W y,    r = network(start),    x = start + r - W A (trust * r).
+
+    Where `trust` is 1, the network can add only what the scanner did not measure.
+    """
+
+    def start(self, operator: Acquisition) -> separable.Matrices:
+        return operator.inverses
+
+    def bands(self, start: Tensor) -> list[Tensor]:
         blurs = [torch.from_numpy(kernels.smoothing(n, 1.2)).to(start) for n in start.shape[2:]]
         low = separable.apply(blurs, start)
         detail = (start - low).mul_(GAIN)
         # A stray voxel thousands of times too bright must not swamp its surroundings.
-        bands = [detail.clamp_(-GAIN, GAIN), low.clamp_(-1, 3).mul_(2).sub_(1)]
-    return [output.float() / GAIN for output in network.from_bands(*bands, context)]
+        return [detail.clamp_(-GAIN, GAIN), low.clamp_(-1, 3).mul_(2).sub_(1)]
+
+    def finish(self, start: Tensor, output: Tensor, trusted: Tensor | float, context: Context) -> Tensor:
+        measured = context.project(output * trusted)
+        return measured.sub_(output).div_(-GAIN).add_(start)
+
+
+WRAPPERS = {"residual": Residual(), "plain": Plain()}
 
 
 def trust(operator: Acquisition, start: Tensor) -> Tensor | float:
@@ -39,10 +75,5 @@ def trust(operator: Acquisition, start: Tensor) -> Tensor | float:
     pairs = zip(operator.profiles, operator.matrices, strict=True)
     if any(profile.kind == "kspace" and matrix is not None for profile, matrix in pairs):
         # Ringing dips below zero beside edges, and a magnitude image has lost those signs.
-        return (start * 10 - 1).clamp_(0, 1).mul_(level)
+        return start.mul(10).sub_(1).clamp_(0, 1).mul_(level)
     return level
-
-
-def combine(start: Tensor, residual: Tensor, trusted: Tensor | float, context: Context) -> Tensor:
-    with torch.autocast(start.device.type, enabled=False):
-        return (start + residual).sub_(context.project(residual * trusted))

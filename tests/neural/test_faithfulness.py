@@ -114,6 +114,12 @@ def test_a_flat_phantom_gains_no_structure(kind, factor, lean):
     assert restored[radius < 22].mean() == pytest.approx(100, abs=0.3)
 
 
+def test_a_stripped_background_stays_exactly_zero(brain, lean):
+    low = coarse(brain, "kspace", 2)
+    low.data[20:] = 0
+    assert not lean(low).data[42:].any()
+
+
 @pytest.mark.parametrize("depth", [0.03, 0.1])
 def test_banding_is_at_most_half_a_splines(depth, brain, lean, spline):
     low = coarse(brain, "gaussian", (1, 1, 4))

@@ -7,16 +7,26 @@ from mrsr import models
 from mrsr.core.acquisition import Acquisition
 from mrsr.core.grid import Grid
 from mrsr.core.protocol import Profile
-from mrsr.neural import symmetry, wrapper
+from mrsr.neural import symmetry
 from mrsr.neural.context import Context
 from mrsr.neural.networks import blocks, names
+from mrsr.neural.wrapper import Residual, trust
 
 CPU = torch.device("cpu")
 FINE = Grid((16, 16, 24), np.eye(4))
 OPERATOR = Acquisition(FINE, FINE.scaled((2, 2, 4)), [Profile("gaussian")] * 3)
 
 
-@pytest.mark.parametrize(("name", "count"), [("unet", 5_418_177)])
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [
+        ("rrdb", 246_865),
+        ("spsr", 493_754),
+        ("unet", 5_418_177),
+        ("unetmss", 5_418_563),
+        ("shuffleunet", 106_957_377),
+    ],
+)
 def test_published_parameter_counts(name, count):
     with torch.device("meta"):
         assert sum(p.numel() for p in names.build(name, {}).parameters()) == count
@@ -36,9 +46,9 @@ def test_symmetric_weights_commute_with_mirrors(name):
     network, context = names.build(name, {}).place(CPU), Context.of(OPERATOR, False, CPU)
     symmetry.initialise(network)
     x = torch.rand(1, 1, *FINE.shape)
-    plain = wrapper.residuals(network, x, context)[0]
+    plain = Residual().run(network, x, context)[0]
     for mirror in (lambda v: v.flip(2), lambda v: v.flip(3, 4), lambda v: v.transpose(2, 3)):
-        assert (wrapper.residuals(network, mirror(x), context)[0] - mirror(plain)).std() < 0.01 * plain.std()
+        assert (Residual().run(network, mirror(x), context)[0] - mirror(plain)).std() < 0.01 * plain.std()
 
 
 @pytest.mark.parametrize("name", models.networks())
@@ -47,7 +57,7 @@ def test_everything_stays_on_the_networks_device(name):
     with meta:
         network = names.build(name, {})
     start, context = torch.empty(1, 1, *FINE.shape, device=meta), Context.of(OPERATOR, False, meta)
-    image = wrapper.combine(
-        start, wrapper.residuals(network, start, context)[0], wrapper.trust(OPERATOR, start), context
+    image = Residual().finish(
+        start, Residual().run(network, start, context)[0], trust(OPERATOR, start), context
     )
     assert (image.device, image.shape) == (meta, start.shape)

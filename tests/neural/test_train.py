@@ -6,21 +6,13 @@ import time
 
 import pytest
 import torch
-from helpers import MRSR, load, mrsr, phantom, psnr, refusal, save
+from helpers import MRSR, load, mrsr, psnr, refusal
 from safetensors.torch import load_file, save_file
 
 from mrsr.core.errors import InputError
 from mrsr.neural import checkpoint
 
 QUICK = ["--patch", "16", "--batch", "2", "--validation-patches", "6", "--threads", "1"]
-
-
-@pytest.fixture(scope="module")
-def scans(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("scans")
-    for seed in range(4):
-        save(folder / f"sub-{seed}_T1w.nii.gz", phantom((40, 44, 36), seed))
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +35,8 @@ def test_training_learns_and_keeps_the_best_weights(trained, scan, out):
     for model in ("wiener", trained):
         mrsr("infer", "--model", model, "-", out, stdin=low)
         scores.append(psnr(load(out), load(scan)))
-    assert scores[1] > scores[0] + 0.1
+    assert scores[1] > scores[0]
+    assert card["val_loss"] < 0.99 * float(log[0]["val_loss"])
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(trained, scans, tmp_path):

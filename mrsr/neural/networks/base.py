@@ -1,5 +1,6 @@
 """What the trainer and the tiler need to know about a network."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import torch
@@ -12,9 +13,10 @@ class Network(nn.Module):
     """Maps an image (batch, 1, x, y, z) to a list: the output, then any heads used only in training."""
 
     multiple = 1  # every side must be a multiple of this
-    halo = 8  # voxels from a tile's edge past which the edge no longer shows
+    halo = 10  # voxels from a tile's edge past which the edge no longer shows
     values_per_voxel = 400  # the most activations alive at once in inference
     symmetric = False  # whether its channels come in the groups that `neural.symmetry` needs
+    wrappers: tuple[str, ...] = ("residual", "plain")  # those it can sit in
 
     def __init__(self, **config: Any) -> None:
         super().__init__()
@@ -24,10 +26,20 @@ class Network(nn.Module):
         """Move to `device`, in float32 and in the layout that convolutions are fastest in."""
         return self.to(device, torch.float32, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
 
-    def from_bands(self, detail: Tensor, low: Tensor, context: Context) -> list[Tensor]:
-        """Run inside the wrapper. A network that takes a plain image sees the two bands summed."""
-        return self(detail + low)
+    def from_bands(self, bands: list[Tensor], context: Context) -> list[Tensor]:
+        """Run inside a wrapper. A network that takes a plain image sees the bands summed."""
+        return self(sum(bands[1:], bands[0]))
 
     def output_layers(self) -> list[nn.Conv3d]:
-        """The last layers, which start at zero so that training begins from the linear start."""
-        raise NotImplementedError
+        """The last layers. Zeroed, they make training begin from the linear start."""
+        return [layer for layer in self.modules() if isinstance(layer, nn.Conv3d) and layer.out_channels == 1]
+
+    def objective(
+        self,
+        outputs: list[Tensor],
+        finish: Callable[[Tensor], Tensor],
+        loss: Callable[[Tensor], Tensor],
+        target: Tensor,
+    ) -> Tensor:
+        """The training loss. `finish` makes an image of an output; `loss` scores an image."""
+        return loss(finish(outputs[0]))

@@ -1,5 +1,6 @@
 """Layers that several networks share."""
 
+import torch
 from torch import Tensor, nn
 
 
@@ -36,3 +37,13 @@ def shuffle(x: Tensor) -> Tensor:
     batch, _, a, b, c = x.shape
     cells = x.movedim(1, -1).reshape(batch, a, b, c, -1, 2, 2, 2).permute(0, 1, 5, 2, 6, 3, 7, 4)
     return cells.reshape(batch, 2 * a, 2 * b, 2 * c, -1).movedim(-1, 1)
+
+
+def gradient_magnitude(image: Tensor) -> Tensor:
+    """The first paper's Sobel magnitude: along axis a, the neighbour at offset d weighs d[a] / |d|²."""
+    steps = torch.arange(-1.0, 2.0, device=image.device)
+    offsets = torch.stack(torch.meshgrid(steps, steps, steps, indexing="ij"))
+    kernels = offsets / offsets.square().sum(0).clamp(min=1)
+    gradient = nn.functional.conv3d(image, kernels[:, None], padding=1).float()
+    # The root's slope is infinite at zero, which flat regions would reach.
+    return (gradient.square().sum(1, keepdim=True) + 1e-12).sqrt()

@@ -44,9 +44,10 @@ class Feedback(nn.Module):
 
 class Lean(Network):
     multiple = 4
-    halo = 16
+    halo = 20
     values_per_voxel = 40
     symmetric = True
+    wrappers = ("residual",)
 
     def __init__(self, width: int = 48, blocks: int = 3, deep_width: int = 64, deep_blocks: int = 2) -> None:
         super().__init__(width=width, blocks=blocks, deep_width=deep_width, deep_blocks=deep_blocks)
@@ -59,9 +60,9 @@ class Lean(Network):
         self.down, self.up = nn.Conv3d(width, deep_width, 2, 2), nn.ConvTranspose3d(deep_width, width, 2, 2)
         self.deep = nn.ModuleList(Block(deep_width) for _ in range(deep_blocks))
 
-    def from_bands(self, detail: Tensor, low: Tensor, context: Context) -> list[Tensor]:
+    def from_bands(self, bands: list[Tensor], context: Context) -> list[Tensor]:
         embedding = self.embed(context.condition)
-        x = self.stem(unshuffle(torch.cat([detail.to(embedding.dtype), low.to(embedding.dtype)], 1)))
+        x = self.stem(unshuffle(torch.cat([band.to(embedding.dtype) for band in bands], 1)))
         for number, block in enumerate(self.blocks):
             if number:
                 x = self.feedback[number - 1](x, context)

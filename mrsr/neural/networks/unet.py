@@ -11,8 +11,8 @@ class UNet(Network):
     """Pools by averaging, as the authors' code does; their text says by the maximum."""
 
     multiple = 4
+    halo = 8
     symmetric = True
-    values_per_voxel = 450
 
     def __init__(self) -> None:
         super().__init__()
@@ -21,12 +21,16 @@ class UNet(Network):
         self.up1, self.d1 = nn.ConvTranspose3d(128, 64, 2, 2), double_conv(128, 64)
         self.out = nn.Conv3d(64, 1, 1)
 
-    def forward(self, image: Tensor) -> list[Tensor]:
+    def encode(self, image: Tensor) -> list[Tensor]:
         e1 = self.e1(image)
         e2 = self.e2(pool(e1))
-        e3 = self.e3(pool(e2))
-        d2 = self.d2(torch.cat([self.up2(e3), e2], 1))
-        return [self.out(self.d1(torch.cat([self.up1(d2), e1], 1)))]
+        return [e1, e2, self.e3(pool(e2))]
 
-    def output_layers(self) -> list[nn.Conv3d]:
-        return [self.out]
+    def decode(self, image: Tensor) -> list[Tensor]:
+        """Return the features at full, half and quarter size."""
+        e1, e2, e3 = self.encode(image)
+        d2 = self.d2(torch.cat([self.up2(e3), e2], 1))
+        return [self.d1(torch.cat([self.up1(d2), e1], 1)), d2, e3]
+
+    def forward(self, image: Tensor) -> list[Tensor]:
+        return [self.out(self.decode(image)[0])]

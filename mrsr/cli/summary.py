@@ -1,0 +1,21 @@
+"""`mrsr summary`."""
+
+import click
+
+from mrsr.cli import options
+from mrsr.core import files
+
+
+@click.command()
+@options.score_tables
+@options.by
+@options.quiet
+def summary(tables: tuple[str, ...], metric: str | None, by: tuple[str, ...]) -> None:
+    """Give each method's mean, spread and range, as CSV.
+
+    Example: mrsr summary --metric nrmse --by factor scores.csv
+    """
+    from mrsr.core import table
+    from mrsr.evaluate import scores, stats
+
+    table.write(stats.summarise(scores.read(tables, metric, by)), files.PIPE)

@@ -1,0 +1,94 @@
+"""Tests and summaries of scores."""
+
+import logging
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from mrsr.core.errors import InputError, concerning
+from mrsr.evaluate.scores import Methods, Scores
+
+log = logging.getLogger(__name__)
+
+Row = dict[str, Any]
+# A spread below this share of the scores is floating-point rounding.
+ROUNDING = 1e-12
+
+
+def compare(scores: Scores, test: str | None, confidence: float) -> list[Row]:
+    """Return a two-sided t-test of each pair of methods in each group, Holm-corrected over all of them.
+
+    `test` is paired, independent or welch. None is paired where the methods share subjects, else Welch's.
+    """
+    rows, order = [], scores.methods
+    for key, methods in scores.groups.items():
+        labels = dict(zip(scores.by, key, strict=True))
+        for a, b in combinations(sorted(methods, key=order.index), 2):
+            name = " ".join(
+                [f"{a} against {b}", *(f"at {column} {value}" for column, value in labels.items())]
+            )
+            with concerning(name):
+                result = _test(methods, a, b, test, confidence, name)
+            rows.append(labels | {"metric": scores.metric, "method_a": a, "method_b": b} | result)
+    if not rows:
+        raise InputError(f"there is no second method to compare {order[0]} with")
+    tested = sorted((row for row in rows if row["p"] is not None), key=lambda row: row["p"])
+    highest = 0.0
+    for rank, row in enumerate(tested):
+        row["p_holm"] = highest = max(highest, min(1.0, row["p"] * (len(tested) - rank)))
+    return rows
+
+
+def _test(methods: Methods, a: str, b: str, test: str | None, confidence: float, name: str) -> Row:
+    first, second = methods[a], methods[b]
+    shared = sorted(first.keys() & second.keys())
+    test = test or ("paired" if shared else "welch")
+    if test == "paired":
+        if len(shared) < 2:
+            raise InputError(
+                f"a paired test needs two subjects with both scores, and there are {len(shared)}"
+            )
+        if alone := sorted(first.keys() ^ second.keys()):
+            log.warning("%s: dropped, with only one score: %s", name, ", ".join(alone))
+        x, y = (np.array([scores[subject] for subject in shared]) for scores in (first, second))
+    else:
+        x, y = (np.array(list(scores.values())) for scores in (first, second))
+        if min(len(x), len(y)) < 2:
+            raise InputError("an unpaired test needs two scores of each method")
+
+    row: Row = {
+        "n": min(len(x), len(y)),
+        "mean_a": x.mean(),
+        "mean_b": y.mean(),
+        "difference": x.mean() - y.mean(),
+    }
+    row |= dict.fromkeys(["ci_low", "ci_high", "t", "p", "p_holm"])
+    spread = np.ptp(x - y) if test == "paired" else max(np.ptp(x), np.ptp(y))
+    if spread <= ROUNDING * max(np.abs(x).max(), np.abs(y).max()):
+        log.warning("%s: the test is undefined, since the difference does not vary", name)
+        return row | {"test": "undefined"}
+    result = (
+        stats.ttest_rel(x, y) if test == "paired" else stats.ttest_ind(x, y, equal_var=test == "independent")
+    )
+    low, high = result.confidence_interval(confidence)
+    return row | {"ci_low": low, "ci_high": high, "t": result.statistic, "p": result.pvalue, "test": test}
+
+
+def summarise(scores: Scores) -> list[Row]:
+    """Return a row a group and method: the number of subjects, and their scores' mean, spread and range."""
+    rows = []
+    for key, methods in scores.groups.items():
+        for method, subjects in methods.items():
+            values = np.array(list(subjects.values()))
+            rows.append(
+                dict(zip(scores.by, key, strict=True))
+                | {"metric": scores.metric, "method": method, "n": len(values), "mean": values.mean()}
+                | {
+                    "sd": values.std(ddof=1) if len(values) > 1 else None,
+                    "min": values.min(),
+                    "max": values.max(),
+                }
+            )
+    return rows

@@ -1,0 +1,98 @@
+"""Endless numbered patches. A patch depends only on its number, so any process can resume anywhere."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import numpy as np
+import torch
+from numpy.random import Generator, default_rng
+
+from mrsr.core.acquisition import Acquisition
+from mrsr.core.dataset import Entry
+from mrsr.core.grid import Grid
+from mrsr.core.protocol import Profile
+from mrsr.core.recipe import Recipe
+from mrsr.neural import acquisitions, targets
+from mrsr.neural.pairs import Batch, Scanner
+from mrsr.neural.scans import Pool, Scan
+from mrsr.neural.wrapper import WRAPPERS
+
+# Acquisitions are drawn from a fixed list, since making their matrices takes longer than using them.
+ACQUISITIONS = 4096
+STRIPPED = 0.025  # the share of patches masked after scanning
+PATCHES_PER_TURN = 4000  # of the pool of scans
+VALIDATION_PATCH = 32  # whatever the training patch, so that runs compare
+QUEUE = 2  # volumes whose patches are shuffled together
+
+
+class Stream(Protocol):
+    def patch(self, number: int) -> Batch: ...
+
+    def held_out(self, scan: Scan, count: int, rng: Generator) -> Iterator[Batch]: ...
+
+
+def build(entries: Sequence[Entry], recipe: Recipe, device: torch.device) -> Stream:
+    """Also reads every scan once, so that a bad one is named now and not hours into a run."""
+    return (Volumes if recipe.factors else Patches)(entries, recipe, device)
+
+
+class Patches:
+    """Each patch is varied, then scanned on its own by a random acquisition."""
+
+    def __init__(self, entries: Sequence[Entry], recipe: Recipe, device: torch.device) -> None:
+        self.recipe, self.device = recipe, device
+        self.scanners: dict[tuple[int, int], Scanner] = {}
+        self.pool = Pool(entries, device, recipe.seed)
+        self.pool.check()
+
+    def patch(self, number: int) -> Batch:
+        self.pool.turn(number // PATCHES_PER_TURN)
+        rng, side = default_rng([self.recipe.seed, 1, number]), self.recipe.patch
+        target = targets.varied(self.pool.pick(rng), side, rng)
+        return self._scanner(side, rng).pair(target, rng, stripped=rng.random() < STRIPPED)
+
+    def held_out(self, scan: Scan, count: int, rng: Generator) -> Iterator[Batch]:
+        for _ in range(count):
+            yield self._scanner(VALIDATION_PATCH, rng).pair(targets.plain(scan, VALIDATION_PATCH, rng), rng)
+
+    def _scanner(self, side: int, rng: Generator) -> Scanner:
+        key = side, int(rng.integers(ACQUISITIONS))
+        if key not in self.scanners:
+            draw = acquisitions.draw(side, default_rng([self.recipe.seed, key[1]]))
+            self.scanners[key] = Scanner(draw, WRAPPERS[self.recipe.wrapper], self.device)
+        return self.scanners[key]
+
+
+class Volumes:
+    """The first paper's way: each epoch scans each whole volume by fslpy's blur at one of the factors."""
+
+    def __init__(self, entries: Sequence[Entry], recipe: Recipe, device: torch.device) -> None:
+        self.entries, self.recipe, self.device = entries, recipe, device
+        self.key: tuple[int, int] | None = None
+        self.queue: list[Batch] = []
+        for entry in entries:
+            Scan.load(entry, device)
+
+    def patch(self, number: int) -> Batch:
+        each, seed = self.recipe.patches_per_volume, self.recipe.seed
+        epoch, rest = divmod(number, each * len(self.entries))
+        group, place = divmod(rest, each * QUEUE)
+        if self.key != (epoch, group):
+            order = default_rng([seed, 3, epoch]).permutation(len(self.entries))
+            rng = default_rng([seed, 4, epoch, group])
+            scans = (Scan.load(self.entries[i], self.device) for i in order[group * QUEUE :][:QUEUE])
+            patches = [patch for scan in scans for patch in self.held_out(scan, each, rng)]
+            self.key, self.queue = (epoch, group), [patches[i] for i in rng.permutation(len(patches))]
+        return self.queue[place]
+
+    def held_out(self, scan: Scan, count: int, rng: Generator) -> Iterator[Batch]:
+        side = self.recipe.patch
+        shape = np.maximum(scan.data.shape, side)
+        fine = Grid(tuple(shape), np.eye(4))
+        operator = Acquisition(fine, fine.scaled(rng.choice(self.recipe.factors)), [Profile("fsl")] * 3)
+        draw = acquisitions.Draw(operator, list(operator.matrices), noise=0, signed=False)
+        whole = Scanner(draw, WRAPPERS[self.recipe.wrapper], self.device).pair(
+            targets.cut(scan, shape // 2, shape), rng
+        )
+        for _ in range(count):
+            yield whole.cube(rng.integers(shape - side + 1).tolist(), side)

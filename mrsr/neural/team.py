@@ -1,0 +1,42 @@
+"""The processes that `torchrun` started, or this one alone."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+from torch import distributed
+
+from mrsr.neural import device as devices
+
+
+@dataclass(frozen=True)
+class Team:
+    rank: int
+    size: int
+    device: torch.device
+
+    def highest(self, *values: float) -> list[float]:
+        """Each value's maximum over the processes, so that all of them decide alike."""
+        if self.size == 1:
+            return list(values)
+        tensor = torch.tensor(values, dtype=torch.float64, device=self.device)
+        distributed.all_reduce(tensor, distributed.ReduceOp.MAX)
+        return tensor.tolist()
+
+
+@contextmanager
+def joined(device_name: str) -> Iterator[Team]:
+    device, size = devices.choose(device_name), int(os.environ.get("WORLD_SIZE", 1))
+    if size == 1 or "TORCHELASTIC_RUN_ID" not in os.environ:
+        yield Team(0, 1, device)
+        return
+    if device.type == "cuda":
+        device = devices.choose(f"cuda:{os.environ['LOCAL_RANK']}")
+        torch.cuda.set_device(device)
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield Team(distributed.get_rank(), size, device)
+    finally:
+        distributed.destroy_process_group()

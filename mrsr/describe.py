@@ -9,6 +9,7 @@ import nibabel as nib
 from mrsr import models
 from mrsr.core import card as cards
 from mrsr.core import files, hints, nifti, sidecar
+from mrsr.core.errors import concerning
 from mrsr.core.intensity import Scale
 
 
@@ -30,7 +31,9 @@ def model(name: str) -> dict[str, Any]:
 def scan(source: str) -> dict[str, Any]:
     volume = nifti.read(source)
     grid = volume.grid
-    protocol = hints.resolve(volume, hints.Hints(sidecar=sidecar.beside(source)))
+    given = hints.Hints(sidecar=sidecar.beside(source))
+    with concerning(files.describe(source)):
+        protocol = hints.resolve(volume, given)
     made = {key: volume.record[key] for key in ("version", "command", "model") if key in volume.record}
     return {
         "shape": list(volume.data.shape),
@@ -41,5 +44,5 @@ def scan(source: str) -> dict[str, Any]:
         "acquisition": [str(profile) for profile in protocol.profiles],
         "known_from": protocol.source,
         "noise": protocol.noise,
-        "noise_percent": 100 * protocol.noise / Scale.of(volume.data).span,
+        "noise_percent": 100 * protocol.noise / Scale.of(volume.data).bright,
     } | ({"made_by_mrsr": made} if made else {})

@@ -11,6 +11,7 @@ from mrsr.core import hints as hinting
 from mrsr.core import interpolate, inversion, targets
 from mrsr.core.grid import Grid
 from mrsr.core.hints import Hints
+from mrsr.core.protocol import as_record
 from mrsr.core.runtime import Runtime
 from mrsr.core.volume import Volume
 
@@ -45,9 +46,19 @@ class Upsampler:
             if protocol is None:
                 image = interpolate.onto(scan, source, target, self.model)
             else:
-                image = inversion.solve(self.solver, scan, source, target, protocol)
+                # The volumes of a series share their profiles, but not their noise.
+                alone = (
+                    protocol
+                    if volume.data.ndim == 3
+                    else hinting.resolve(replace(volume, data=scan), Hints())
+                )
+                image = inversion.solve(
+                    self.solver, scan, source, target, replace(protocol, noise=alone.noise)
+                )
             # Undershoot is no part of a magnitude image, but a signed one keeps its sign.
             return np.maximum(image, 0, out=image) if scan.min() >= 0 else image
 
-        record = self.record | ({"acquisition": protocol.to_json()} if protocol else {})
+        record = self.record | (
+            {"acquisition": as_record(protocol.profiles, protocol.noise)} if protocol else {}
+        )
         return volume.map(restore, target, record)

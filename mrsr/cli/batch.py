@@ -22,7 +22,7 @@ def arguments(command: Any) -> Any:
     return click.option("--out-dir", type=click.Path(path_type=Path), metavar="DIR", help=help_text)(command)
 
 
-def plan(paths: tuple[str, ...], out_dir: Path | None) -> list[Job]:
+def plan(paths: tuple[str, ...], out_dir: Path | None, also_read: str | None = None) -> list[Job]:
     """Pair each input with its output, and refuse outputs that cannot be written or would collide."""
     from mrsr.core import nifti
 
@@ -34,7 +34,7 @@ def plan(paths: tuple[str, ...], out_dir: Path | None) -> list[Job]:
     if files.PIPE in paths:
         raise click.UsageError("--out-dir names outputs after inputs, so it cannot read -")
     sources: dict[Path, str] = {}
-    inputs = {Path(path).resolve() for path in paths}
+    inputs = {Path(path).resolve() for path in (*paths, also_read) if path}
     for path in dict.fromkeys(paths):
         target = out_dir / (nifti.stem(path) + (".nii" if path.lower().endswith(".nii") else ".nii.gz"))
         if target in sources:

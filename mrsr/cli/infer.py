@@ -62,7 +62,7 @@ def infer(
     from mrsr.core.volume import Volume
     from mrsr.restore import Upsampler
 
-    jobs = batch.plan(paths, out_dir)
+    jobs = batch.plan(paths, out_dir, like)
     grid = None if like is None else nifti.read_grid(like)
     upsample = Upsampler(model, Runtime(device, quiet=options.is_quiet()))
 

@@ -31,7 +31,7 @@ class Commands(click.Group):
         except InputError as error:
             options.report(error)
         except MemoryError:
-            options.report("out of memory; crop the scan, or ask for larger voxels")
+            options.report("out of memory; in training, lower --micro-batch or --patch")
         except KeyboardInterrupt:
             raise SystemExit(128 + signal.SIGINT) from None
         raise SystemExit(1)

@@ -59,7 +59,6 @@ def _setting(
 @click.option(
     "--recipe",
     type=click.Choice(list(RECIPES)),
-    default="default",
     help="Ours, or the first paper's. It sets what follows.",
 )
 @_setting("--steps", COUNT, "The whole run's length, which makes it repeatable.", "N")
@@ -103,7 +102,7 @@ def train(
     init: str | None,
     resume: bool,
     max_time: float | None,
-    recipe: str,
+    recipe: str | None,
     scans: Path,
     device: str,
     **settings: Any,
@@ -124,7 +123,7 @@ def train(
     settings = {name: value for name, value in settings.items() if value is not None}
     if "epochs" in settings:
         settings["steps"] = None
-    entries = dataset.load(scans, settings.get("seed", RECIPES[recipe].seed))
+    entries = dataset.load(scans, settings.get("seed", 0))
     start = None if init is None else models.locate(init)
 
     from mrsr.neural import train as training

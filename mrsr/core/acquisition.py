@@ -8,7 +8,7 @@ import numpy as np
 
 from mrsr.core import kernels, separable
 from mrsr.core.grid import Grid, Sampling, samplings
-from mrsr.core.protocol import Profile
+from mrsr.core.protocol import SLICE_KINDS, Profile
 
 # The prior of the linear inverse: voxels k apart along an axis correlate by CORRELATION ** k.
 CORRELATION = 0.92
@@ -24,6 +24,8 @@ def axis_matrix(profile: Profile, at: Sampling) -> np.ndarray:
             return kernels.fsl(at)
         case "kspace":
             return kernels.fourier(at, profile.wraps)
+        case "point":
+            return kernels.spline(at)
         case "gaussian":
             return kernels.gaussian(at, width * kernels.FWHM_TO_SIGMA)
         case _:
@@ -92,6 +94,13 @@ class Acquisition:
     def inverses(self) -> separable.Matrices:
         ridge = RIDGE + RIDGE_PER_NOISE_VARIANCE * self.noise**2
         return [None if matrix is None else _wiener(matrix, ridge) for matrix in self.matrices]
+
+    @property
+    def slice_axis(self) -> int | None:
+        """The axis across the slices of a 2D scan, if it is being enlarged."""
+        sliced = [axis for axis in range(3) if self.profiles[axis].kind in SLICE_KINDS]
+        axis = sliced[0] if len(sliced) == 1 else self.coarse.thick_axis
+        return None if axis is None or self.matrices[axis] is None else axis
 
     def forward(self, image: np.ndarray) -> np.ndarray:
         return separable.apply(self.matrices, image)

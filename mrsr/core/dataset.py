@@ -16,6 +16,9 @@ SPLITS = ("train", "val", "test")
 VAL_SHARE, TEST_SHARE = 0.12, 0.18
 # BIDS folders that hold no anatomical source scans.
 NOT_ANATOMY = {"derivatives", "sourcedata", "code", "func", "dwi", "fmap", "perf", "pet"}
+# Parts of a path that say nothing about whose scan it is.
+CONTRAST = re.compile(r"(?<![a-z0-9])(t[12]w?|pdw?|flair|mprage)(?![a-z0-9])", re.IGNORECASE)
+GENERIC = re.compile(r"train|val|test|anat|ses-.*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,15 @@ def load(source: Path, seed: int) -> list[Entry]:
     return entries
 
 
+def as_before(entries: Sequence[Entry], manifest: Path) -> list[Entry]:
+    """Keep each subject in the split that `manifest` gave it. New subjects are trained on."""
+    splits = {entry.subject: entry.split for entry in _from_manifest(manifest)}
+    entries = [replace(entry, split=splits.get(entry.subject, "train")) for entry in entries]
+    if not {"train", "val"} <= {entry.split for entry in entries}:
+        raise InputError(f"{manifest}: the run used other subjects than these; start from it with --init")
+    return entries
+
+
 def save(entries: Sequence[Entry], target: Path) -> None:
     """Write a manifest that `load` reads back."""
     rows = [
@@ -57,7 +69,7 @@ def save(entries: Sequence[Entry], target: Path) -> None:
 
 
 def _named(path: Path) -> Entry:
-    """Take the subject and contrast from a BIDS or IXI name; any other file is its own subject."""
+    """Take the subject and contrast from a BIDS or IXI name, if it is one."""
     name = nifti.stem(path)
     if match := re.match(r"(sub-[^_]+)_(?:.*_)?(.+)", name) or re.match(r"(IXI\d+)-(?:.*-)?(.+)", name):
         return Entry(path, match[1], match[2])
@@ -65,15 +77,31 @@ def _named(path: Path) -> Entry:
 
 
 def _from_folder(folder: Path) -> list[Entry]:
+    paths = [
+        path.relative_to(folder)
+        for path in sorted(folder.rglob("*"))
+        if path.name.lower().endswith(nifti.SUFFIXES)
+    ]
+    paths = [p for p in paths if NOT_ANATOMY.isdisjoint(p.parts) and not any(x[0] == "." for x in p.parts)]
+    shared = set.intersection(*(set(path.parent.parts) for path in paths)) if paths else set()
     entries = []
-    for path in sorted(folder.rglob("*")):
-        parts = path.relative_to(folder).parts
-        hidden = any(part.startswith(".") for part in parts)
-        if path.name.lower().endswith(nifti.SUFFIXES) and not hidden and NOT_ANATOMY.isdisjoint(parts):
-            entry = _named(path)
-            subject = entry.subject or (parts[-2] if len(parts) > 1 and parts[-2] not in SPLITS else "")
-            split = parts[0] if parts[0] in SPLITS else ""
-            entries.append(Entry(path, subject or nifti.stem(path), entry.contrast, split))
+    for path in paths:
+        names = [name for name in (*path.parent.parts, nifti.stem(path)) if name not in shared]
+        telling = [CONTRAST.sub("", name).strip("_-. ") for name in names if not GENERIC.fullmatch(name)]
+        subjects = [name for name in path.parent.parts if name.startswith("sub-")] + [
+            *filter(None, telling),
+            str(path),
+        ]
+        named, contrast = _named(path), CONTRAST.search("/".join(names))
+        split = path.parts[0] if path.parts[0] in SPLITS else ""
+        entries.append(
+            Entry(
+                folder / path,
+                named.subject or subjects[0],
+                named.contrast or (contrast[0] if contrast else ""),
+                split,
+            )
+        )
     return entries
 
 

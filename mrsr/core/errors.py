@@ -10,11 +10,13 @@ class InputError(Exception):
 
 @contextmanager
 def concerning(name: object) -> Iterator[None]:
-    """Put a file's name in front of an `InputError` or `OSError` raised inside."""
+    """Put a file's name in front of a failure inside that the user can put right."""
     try:
         yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
+    except MemoryError as error:
+        raise InputError(f"{name}: out of memory; crop the scan, or ask for larger voxels") from error
     except BrokenPipeError:
         raise
     except OSError as error:

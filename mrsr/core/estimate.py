@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from mrsr.core import evidence
+from mrsr.core import banding, evidence
 from mrsr.core.acquisition import response
 from mrsr.core.grid import Grid
 from mrsr.core.intensity import Scale
@@ -18,6 +18,7 @@ WEIGHTS = Path(__file__).parents[1] / "weights" / "estimator.safetensors"
 # the filter cannot be told from soft anatomy, so it is left in.
 CANDIDATES = (
     Profile("kspace"),
+    Profile("point"),
     Profile("box", 0.6),
     Profile("box", 0.8),
     Profile("box", 1.0),
@@ -25,15 +26,22 @@ CANDIDATES = (
     Profile("gaussian", 1.0),
     Profile("gaussian", 1.25),
 )
-# Sharpening a scan that was never blurred is the one mistake that ends far below a spline.
+# Sharpening a scan that was never blurred is the one mistake that ends far below a spline. So the first
+# two candidates count CAUTION times over, and are ruled out only when their chances are under DOUBT.
 CAUTION = 4.0
+DOUBT = np.array([0.03, 0.35])
+# The finer the voxels, the less a spline loses, so under this many mm the doubt allowed shrinks steeply.
+FINE_VOXEL = 1.8
 
 
 def protocol(scan: np.ndarray, grid: Grid) -> Protocol:
     """Return the profiles of least expected harm, and the noise."""
     turn = Orientation.nearest(grid.affine)
     scale = Scale.of(scan)
-    outputs = _perceptron(evidence.gather(scale.to_unit(turn.data(scan)), turn.grid(grid).voxel))
+    data, turned = scale.to_unit(turn.data(scan)), turn.grid(grid)
+    if turned.thick_axis is not None:
+        data = banding.removed(data, turned.thick_axis)
+    outputs = _perceptron(evidence.gather(data, turned.voxel))
     return conclude(outputs[list(turn.inverse.order)], grid, scale.span)
 
 
@@ -44,16 +52,22 @@ def conclude(outputs: np.ndarray, grid: Grid, span: float) -> Protocol:
         thick = axis == grid.thick_axis
         # Axes with like voxels were acquired alike, so they pool their evidence.
         alike = np.abs(np.log(grid.voxel / grid.voxel[axis])) <= np.log(1.4)
-        logits = outputs[alike, : len(CANDIDATES)].mean(axis=0)
-        profile = CANDIDATES[np.argmin(np.exp(logits - logits.max()) @ _harm())]
+        profile = _choose(outputs[alike, : len(CANDIDATES)].mean(axis=0), grid.voxel[axis])
         if grid.shape[axis] < evidence.MIN_SIDE:
             profile = Profile("box", 0.8) if thick else Profile("kspace")
-        elif profile == Profile("gaussian") and not thick:
-            profile = Profile("fsl")  # the same blur but for fslpy's interpolation, and far commoner
+        elif profile.kind == "gaussian" and not thick:
+            profile = Profile("fsl")  # by far the commonest Gaussian that blurs several axes
         profiles.append(profile)
     noisy, level = outputs[:, len(CANDIDATES) :].mean(axis=0)
     noise = float(np.exp(min(level, -1.0))) if noisy > 0 else 0.0
     return Protocol(tuple(profiles), noise * span, "the scan")
+
+
+def _choose(logits: np.ndarray, voxel: float) -> Profile:
+    chances = np.exp(logits - np.logaddexp.reduce(logits))
+    unblurred = chances[: len(DOUBT)]
+    unblurred *= 0 if (unblurred < DOUBT * min(voxel / FINE_VOXEL, 1) ** 6).all() else CAUTION
+    return CANDIDATES[np.argmin(chances @ _harm())]
 
 
 @cache
@@ -62,7 +76,7 @@ def _harm() -> np.ndarray:
     gain = np.array([response(profile, [0.85])[0] for profile in CANDIDATES])
     harm = (gain[:, None] / gain - 1) ** 2
     # Aliases that are there but not expected, or expected but not there, cost on their own.
-    harm[0, 1:] = CAUTION * (harm[0, 1:] + 0.05)
+    harm[0, 1:] += 0.05
     harm[1:, 0] += 0.1
     return harm
 

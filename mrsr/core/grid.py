@@ -55,6 +55,12 @@ class Grid:
         """Return the 4x4 map from this grid's voxel indices to `other`'s."""
         return np.linalg.solve(other.affine, self.affine)
 
+    def extent_in(self, other: "Grid") -> tuple[np.ndarray, np.ndarray]:
+        """Return the lowest and highest of `other`'s indices that this grid's voxel centres reach."""
+        corners = np.array([(*c, 1) for c in product(*((0, n - 1) for n in self.shape))]).T
+        indices = (self.indices_in(other) @ corners)[:3]
+        return indices.min(axis=1), indices.max(axis=1)
+
     def matches(self, other: "Grid") -> bool:
         """Whether both grids have the same voxels in the same places, but for rounding."""
         corners = np.array([(*c, 1) for c in product(*((-0.5, n - 0.5) for n in self.shape))]).T

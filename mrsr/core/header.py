@@ -46,12 +46,18 @@ def _qform(header: Any) -> np.ndarray | None:
     return None
 
 
+def _formless(header: Any) -> np.ndarray:
+    """Where Analyze, and so nibabel, puts a volume that has no form: centred, with x reversed."""
+    shape = (*header.get_data_shape(), 1, 1)[:3]
+    return nib.volumeutils.shape_zoom_affine(shape, np.abs(header["pixdim"][1:4]), x_flip=True)
+
+
 def _affine(header: Any) -> np.ndarray:
     """The sform, else the qform, else the voxel sizes alone; in the header's unit."""
     if header["sform_code"]:
         return header.get_sform()
     qform = _qform(header)
-    return np.diag([*np.abs(header["pixdim"][1:4]), 1.0]) if qform is None else qform
+    return _formless(header) if qform is None else qform
 
 
 def grid_of(header: Any, name: str) -> Grid:
@@ -90,12 +96,13 @@ def for_volume(volume: Volume) -> nib.Nifti1Header:
     affine = np.linalg.solve(_millimetres(header), grid.affine)
     qform = None if source is None else _qform(source)
     if qform is None:
-        # The sform must be set even if the source had no form: voxel sizes alone cannot hold an origin.
         header.set_qform(affine, 0)
-        header.set_sform(affine, 2 if source is None else int(source["sform_code"]) or 2)
     else:
         header.set_qform(qform @ np.linalg.solve(_affine(source), affine), int(source["qform_code"]))
-        header.set_sform(affine, int(source["sform_code"]))
+    header.set_sform(affine, 2 if source is None else int(source["sform_code"]))
+    # A source without an sform gets one only if nothing else can hold the grid.
+    if not grid.matches(Grid(grid.shape, _millimetres(header) @ _affine(header))):
+        header["sform_code"] = header["qform_code"] or 2
 
     if volume.record:
         record = volume.record | {"version": __version__, "shape": grid.shape, "voxel": grid.voxel.tolist()}

@@ -45,47 +45,55 @@ def with_thickness(
 
 
 def resolve(volume: Volume, hints: Hints) -> Protocol:
-    grid = volume.grid
-    protocol = _recorded(volume)
-    if protocol is None:
-        protocol = _converted(estimate.protocol(volume.frames[0], grid), hints.sidecar, grid)
-    profiles, axis = protocol.profiles, slice_axis(grid)
-    if hints.kind != "auto":
-        # Naming the kind keeps a thickness that a record or sidecar gave.
-        known = protocol.source != "the scan"
-        profiles = tuple(Profile(hints.kind, p.thickness if known else 1.0) for p in profiles)
-    if hints.thickness is not None:
-        profiles = with_thickness(profiles, grid, axis, hints.thickness)
-    told = hints.kind != "auto" or hints.thickness is not None
-    return replace(protocol, profiles=profiles, source="the options") if told else protocol
+    """Decide the profiles, and the noise of the first volume that is not blank."""
+    grid, told = volume.grid, hints.kind != "auto"
+    protocol = estimate.protocol(next((f for f in volume.frames if f.any()), volume.frames[0]), grid)
+    protocol = _converted(protocol, hints, grid)
+    noted, noise = recorded(volume)
+    if any(noted):
+        # Noise may have been there before, or been added since.
+        profiles = tuple(new or old for new, old in zip(noted, protocol.profiles, strict=True))
+        protocol = Protocol(profiles, max(noise, protocol.noise), "the header")
 
-
-def _recorded(volume: Volume) -> Protocol | None:
-    with suppress(KeyError, TypeError, ValueError):
-        if volume.record["command"] == "downsample":
-            return Protocol.from_json(volume.record["acquisition"], "the header")
-    return None
-
-
-def _converted(estimated: Protocol, sidecar: Sidecar, grid: Grid) -> Protocol:
-    """Apply the sidecar, if its slices are still this grid's: a resampled scan often keeps an old one."""
-    stated = sidecar.spacing or sidecar.thickness
-    axis = slice_axis(grid)
-    if stated is not None:
-        fitting = np.flatnonzero(np.isclose(grid.voxel, stated, rtol=0.02))
-        # With no spacing stated, 2D slices may lie a gap apart.
-        gapped = (
-            not sidecar.spacing
-            and sidecar.dimensions != "3D"
-            and axis == grid.thick_axis
-            and 0.5 < stated / grid.voxel[axis] < 1.5
+    profiles = protocol.profiles
+    if told:
+        # A slice profile lies across the slices. Naming its kind keeps a thickness that is on record.
+        axes = [grid.thick_axis] if hints.kind in SLICE_KINDS and grid.thick_axis is not None else range(3)
+        profiles = tuple(
+            Profile(hints.kind, p.thickness if protocol.source != "the scan" else 1.0) if axis in axes else p
+            for axis, p in enumerate(profiles)
         )
-        if not len(fitting) and not gapped:
+    if hints.thickness is not None:
+        profiles = with_thickness(profiles, grid, slice_axis(grid), hints.thickness)
+    return replace(protocol, profiles=profiles, source="the options") if told or hints.thickness else protocol
+
+
+def recorded(volume: Volume) -> tuple[list[Profile | None], float]:
+    """Return the profiles and the noise that `downsample` noted. An axis that it left alone has none."""
+    with suppress(KeyError, TypeError, ValueError):
+        fields = volume.record["acquisition"]
+        axes = zip(fields["kinds"], fields["thickness"], range(3), strict=True)
+        if volume.record["command"] == "downsample" and 0 <= fields["noise"] < float("inf"):
+            return [kind and Profile(kind, float(width)) for kind, width, _ in axes], fields["noise"]
+    return [None] * 3, 0.0
+
+
+def _converted(estimated: Protocol, hints: Hints, grid: Grid) -> Protocol:
+    """Apply the sidecar, if its slices are still this grid's: a resampled scan often keeps an old one."""
+    sidecar, axis = hints.sidecar, slice_axis(grid)
+    stated = sidecar.spacing or sidecar.thickness
+    sliced = sidecar.dimensions == "2D" or (sidecar.dimensions != "3D" and stated and axis == grid.thick_axis)
+    # With no spacing stated, 2D slices may lie a gap apart.
+    gapped = sliced and stated and not sidecar.spacing and axis == grid.thick_axis
+    if stated and not (gapped and 0.5 < stated / grid.voxel[axis] < 1.5):
+        fitting = np.flatnonzero(np.isclose(grid.voxel, stated, rtol=0.02))
+        if not len(fitting):
             return estimated
-        axis = axis if gapped else int(fitting[-1])
+        axis = int(fitting[-1])
     profiles: tuple[Profile, ...] = (Profile("kspace"),) * 3
-    if sidecar.dimensions == "2D" or (sidecar.dimensions != "3D" and stated and axis == grid.thick_axis):
-        profiles = with_thickness(profiles, grid, axis, sidecar.thickness or grid.voxel[axis])
+    if sliced:
+        thickness = hints.thickness or sidecar.thickness or grid.voxel[axis]
+        profiles = with_thickness(profiles, grid, axis, thickness)
     elif sidecar.dimensions != "3D":
         return estimated
     return replace(estimated, profiles=profiles, source="the sidecar")

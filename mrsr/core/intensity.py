@@ -22,11 +22,18 @@ class Scale:
         values = np.sort(values[:: 7 if values.size > 2**23 else 1])
         top = _percentile(values[np.searchsorted(values, np.float32(0), "right") :], 99.5)
         low = _percentile(values, 0.5)
-        # Noise about zero is not an offset; the background of a standardised image is.
-        floor = min(_percentile(values, 5), 0.0) if low < -0.12 * top else 0.0
+        # Noise about zero is not an offset. A background well below zero is, or a level one well above.
+        level = _percentile(values, 10) - low < 0.04 * (top - low)
+        floor = _percentile(values, 5) if low < -0.12 * top or (level and low > 0.08 * top) else 0.0
+        floor = min(floor, 0.0) if low < 0 else floor
         tissue = values[np.searchsorted(values, np.float32(floor + 0.1 * (top - floor)), "right") :]
         span = _percentile(tissue, 99) - floor
         return cls(floor, span if span > 0 else 1.0)
+
+    @property
+    def bright(self) -> float:
+        """Bright tissue's level above zero, or above a negative background: what noise is a percentage of."""
+        return self.span + max(self.floor, 0)
 
     def to_unit(self, data: np.ndarray) -> np.ndarray:
         return (data - np.float32(self.floor)) / np.float32(self.span)

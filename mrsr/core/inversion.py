@@ -17,6 +17,7 @@ Solver = Callable[[np.ndarray, Acquisition], np.ndarray]
 
 # An axis enlarged by less than this is only resampled.
 MIN_FACTOR = 1.05
+MARGIN = 12  # the scan's voxels kept around a target that covers only a part of it
 # The range that networks are trained for. Past it, a spline goes the rest of the way.
 MAX_FACTOR, MAX_OTHER_FACTORS = 8.0, 4.0
 
@@ -27,14 +28,12 @@ def solve(solver: Solver, scan: np.ndarray, source: Grid, target: Grid, protocol
     The solver gets a fine grid that covers the scan, with the same axes in one order whatever
     the file's: factors ascending, then right, anterior, superior.
     """
+    scale = Scale.of(scan)
+    scan, source = _around(scan, source, target)
     fine = _covering(source, target)
     factors = source.voxel / fine.voxel
-    limits = np.where(np.arange(3) == np.argmax(factors), MAX_FACTOR, MAX_OTHER_FACTORS)
-    if (factors > 1.05 * limits).any():
-        fine = source.with_voxel(np.maximum(fine.voxel, source.voxel / limits))
     turn = Orientation.nearest(source.affine)
     turn = turn.reordered(np.argsort(np.round(factors, 1)[list(turn.order)], kind="stable").tolist())
-    scale = Scale.of(scan)
     fine = turn.grid(fine)
     data, coarse = _matched(scale.to_unit(np.ascontiguousarray(turn.data(scan))), turn.grid(source), fine)
 
@@ -51,11 +50,21 @@ def solve(solver: Solver, scan: np.ndarray, source: Grid, target: Grid, protocol
     return interpolate.onto(image, fine, target, "spline")
 
 
+def _around(scan: np.ndarray, source: Grid, target: Grid) -> tuple[np.ndarray, Grid]:
+    """Crop the scan to the target's surroundings."""
+    low, high = target.extent_in(source)
+    first = np.maximum(np.floor(low) - MARGIN, 0).astype(int)
+    stop = np.minimum(np.ceil(high) + MARGIN + 1, source.shape).astype(int)
+    return scan[tuple(map(slice, first, stop))], source.lattice(stop - first, 1, first)
+
+
 def _covering(source: Grid, target: Grid) -> Grid:
     """Return a grid along the source's axes, over its field of view, on the target's voxels if possible."""
     turned = Orientation.nearest(target.indices_in(source)).grid(target)
-    if not parallel(turned, source):
-        return source.with_voxel(turned.voxel)
+    factors = source.voxel / turned.voxel
+    limits = np.where(np.arange(3) == np.argmax(factors), MAX_FACTOR, MAX_OTHER_FACTORS)
+    if (factors > 1.05 * limits).any() or not parallel(turned, source):
+        return source.with_voxel(source.voxel / np.minimum(factors, limits))
     starts, stops = [], []
     for at in samplings(source, turned):
         low, high = at.first - at.step / 2 + 0.5, at.positions[-1] + at.step / 2 + 0.5

@@ -29,6 +29,7 @@ SUFFIXES = (".nii.gz", ".nii", ".mgz", ".mgh")
 MAX_VALUES = 2**32  # in a whole series
 MAX_EXTRA_BYTES = 2**26  # of extensions before the voxels, or of a trailer after them
 CHUNK = 2**24
+GZIP_FAULTS: Any = (EOFError, igzip.BadGzipFile, isal_zlib.error)
 HEADER_FAULTS = (HeaderDataError, WrapStructError, MGHError, KeyError, ValueError, OverflowError, OSError)
 
 
@@ -115,7 +116,7 @@ def _opened(source: Location) -> Iterator[IO[bytes]]:
         try:
             # No image format starts with gzip's first byte, and a pipe may show only one.
             yield igzip.IGzipFile(fileobj=raw, mode="rb") if raw.peek(1)[:1] == b"\x1f" else raw  # type: ignore[attr-defined,misc]
-        except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:
+        except GZIP_FAULTS as error:
             raise InputError(
                 f"the gzip data is truncated or damaged ({error}); copy the file again"
             ) from error

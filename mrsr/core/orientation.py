@@ -32,7 +32,7 @@ class Orientation:
 
     def data(self, data: np.ndarray) -> np.ndarray:
         return np.flip(
-            data.transpose(*self.order, *range(3, data.ndim)), [a for a in range(3) if self.flips[a]]
+            data.transpose(*self.order, *range(3, data.ndim)), tuple(a for a in range(3) if self.flips[a])
         )
 
     def grid(self, grid: Grid) -> Grid:

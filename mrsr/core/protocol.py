@@ -1,9 +1,10 @@
 """How a scan was acquired, apart from any grid."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-KINDS = ("fsl", "kspace", "gaussian", "box")
+KINDS = ("fsl", "kspace", "gaussian", "box", "point")
 SLICE_KINDS = ("gaussian", "box")
 
 
@@ -38,17 +39,11 @@ class Protocol:
     noise: float = 0.0
     source: str = "options"
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "kinds": [p.kind for p in self.profiles],
-            "thickness": [float(p.thickness) for p in self.profiles],
-            "noise": float(self.noise),
-        }
 
-    @classmethod
-    def from_json(cls, fields: dict[str, Any], source: str) -> "Protocol":
-        pairs = zip(fields["kinds"], fields["thickness"], range(3), strict=True)
-        noise = float(fields["noise"])
-        if not 0 <= noise < float("inf"):
-            raise ValueError(f"no such noise level: {noise}")
-        return cls(tuple(Profile(kind, float(width)) for kind, width, _ in pairs), noise, source)
+def as_record(profiles: Sequence[Profile | None], noise: float) -> dict[str, Any]:
+    """The form in which a header holds an acquisition."""
+    return {
+        "kinds": [p and p.kind for p in profiles],
+        "thickness": [p and float(p.thickness) for p in profiles],
+        "noise": float(noise),
+    }

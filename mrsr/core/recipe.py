@@ -9,9 +9,9 @@ LOSSES = ("relative", "ssim", "l1", "mse", "mixed-gradient", "perceptual-l1", "p
 class Recipe:
     wrapper: str = "residual"
     factors: tuple[float, ...] = ()  # none: any acquisition, drawn for each patch
-    patch: int = 24
+    patch: int = 32
     patches_per_volume: int = 60
-    batch: int = 8
+    batch: int = 4
     micro_batch: int = 8
     loss: str = "relative"
     features: str = "unet"

@@ -23,7 +23,7 @@ def beside(scan: files.Location) -> Sidecar:
         return Sidecar()
     with files.reading(path) as stream:
         try:
-            fields = json.load(stream)
+            fields = json.loads(stream.read().decode("utf-8-sig", errors="replace"))
             lengths = [fields.get(name) for name in ("SliceThickness", "SpacingBetweenSlices")]
             # Scanners write zero or a negative spacing for "unknown" and for a reversed stack.
             thickness, spacing = (abs(float(value)) or None if value else None for value in lengths)

@@ -7,7 +7,7 @@ from mrsr.core.acquisition import Acquisition
 from mrsr.core.errors import InputError
 from mrsr.core.grid import TOLERANCE, Grid
 from mrsr.core.intensity import Scale
-from mrsr.core.protocol import Profile, Protocol
+from mrsr.core.protocol import Profile, as_record
 from mrsr.core.volume import Volume
 
 
@@ -28,15 +28,16 @@ def scan(
     factors = coarse.voxel / volume.grid.voxel
     if factors.min() < 1 - TOLERANCE:
         raise InputError(f"it has {volume.grid}, and {coarse} are finer; use `mrsr infer` to upsample")
-    profiles = tuple(Profile(kind if f > 1 + 1e-6 else "kspace", wraps=False) for f in factors)
+    changed = factors > 1 + 1e-6
+    profiles: tuple[Profile, ...] = (Profile(kind, wraps=False),) * 3
     if thickness is not None:
         axis = hints.slice_axis(coarse)
-        if factors[axis] <= 1 + 1e-6:
-            axis = int(np.argmax(factors))
+        if not changed[axis]:
+            raise InputError("the slices stay as they are, so --slice-thickness has nothing to set")
         profiles = hints.with_thickness(profiles, coarse, axis, thickness)
     operator = Acquisition(volume.grid, coarse, profiles)
     magnitude = volume.data.min() >= 0
-    sigma = percent / 100 * Scale.of(volume.data).span if percent else 0.0
+    sigma = percent / 100 * Scale.of(volume.data).bright if percent else 0.0
     rng = np.random.default_rng(seed)
 
     def acquire(image: np.ndarray) -> np.ndarray:
@@ -46,6 +47,6 @@ def scan(
             noise.add(data, sigma, model or ("rician" if magnitude else "gaussian"), rng) if sigma else data
         )
 
-    return volume.map(
-        acquire, coarse, {"command": "downsample", "acquisition": Protocol(profiles, sigma).to_json()}
-    )
+    earlier = hints.recorded(volume)[0]
+    noted = [new if differs else old for new, old, differs in zip(profiles, earlier, changed, strict=True)]
+    return volume.map(acquire, coarse, {"command": "downsample", "acquisition": as_record(noted, sigma)})

@@ -14,7 +14,7 @@ from mrsr.core.files import Location
 log = logging.getLogger(__name__)
 
 # Text that a spreadsheet would run. It is written behind an apostrophe, which reading takes off again.
-FORMULA = re.compile(r"'*[=+\-@\t\r]")
+FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*[=+\-@\t\r]", re.ASCII)
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 MISSING = {"", "na", "n/a", "#n/a", "none", "null"}
 

@@ -41,13 +41,10 @@ def _in_plane(grid: Grid, values: Sequence[float], unchanged: np.ndarray) -> np.
 def check(volume: Volume, target: Grid) -> None:
     """Refuse a target that misses the scan, crosses a single slice, or cannot fit in memory."""
     source = volume.grid
-    mapping = target.indices_in(source)
-    centre = mapping @ [*(np.array(target.shape) - 1) / 2, 1]
-    reach = np.abs(mapping[:3, :3]) @ target.shape / 2
-    if (np.abs(centre[:3] - (np.array(source.shape) - 1) / 2) >= reach + np.array(source.shape) / 2).any():
+    low, high = target.extent_in(source)
+    if (high < -0.5).any() or (low > np.subtract(source.shape, 0.5)).any():
         raise InputError("it lies wholly outside the grid asked for; register the two scans first")
-    span = np.abs(mapping[:3, :3]) @ np.subtract(target.shape, 1)
-    if (span[np.array(source.shape) == 1] > 0.5).any():
+    if ((high - low)[np.array(source.shape) == 1] > 0.5).any():
         raise InputError("it is a single slice, and the grid asked for has several across it")
     needed = 4 * prod(target.shape) * (WORKING_COPIES + len(volume.frames))
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

@@ -1,6 +1,7 @@
 """Figures of scores and of training logs."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -58,18 +59,19 @@ def factors(figure: Figure, scores: Scores) -> None:
     except ValueError:
         places = np.arange(len(levels), dtype=float)
     figure.set_size_inches(5.2, 3.2)
-    axes, methods, lines = figure.subplots(), scores.methods, []
+    axes, methods = figure.subplots(), scores.methods
+    lines: list[Any] = []
     for number, method in enumerate(methods):
         values = [list(group.get(method, {}).values()) for group in scores.groups.values()]
-        means = [np.mean(v) if v else np.nan for v in values]
-        spreads = [np.std(v, ddof=1) if len(v) > 1 else 0 for v in values]
+        means = np.array([np.mean(v) if v else np.nan for v in values])
+        spreads = np.array([np.std(v, ddof=1) if len(v) > 1 else 0 for v in values])
         # Set a little apart, so that the bars do not hide each other.
         nudge = (number - (len(methods) - 1) / 2) * 0.008 * np.ptp(places)
         lines.append(
             axes.errorbar(
                 places + nudge, means, spreads, markersize=4, linewidth=1.2, elinewidth=0.6, **look(number)
             )
-        )  # type: ignore[arg-type]
+        )
     axes.set_xticks(places, levels)
     axes.set(xlabel=scores.by[0], ylabel=f"{_label(scores.metric)}, mean ± SD")
     figure.legend(lines, methods, loc="outside right upper")

@@ -22,7 +22,8 @@ def compare(scores: Scores, test: str | None, confidence: float) -> list[Row]:
 
     `test` is paired, independent or welch. None is paired where the methods share subjects, else Welch's.
     """
-    rows, order = [], scores.methods
+    rows: list[Row] = []
+    order = scores.methods
     for key, methods in scores.groups.items():
         labels = dict(zip(scores.by, key, strict=True))
         for a, b in combinations(sorted(methods, key=order.index), 2):

@@ -73,7 +73,9 @@ def _volume(rng: Generator) -> tuple[np.ndarray, list[Profile]]:
         steps[:] = rng.choice(steps)
     elif rng.random() < 0.3:
         steps[0] = 1
-    kind = rng.choice(["fsl", "kspace", "slices"], p=[0.52, 0.42, 0.06])
+    kind = rng.choice(["fsl", "kspace", "point", "slices"], p=[0.48, 0.41, 0.06, 0.05])
+    if kind == "point" and rng.random() < 0.5:
+        steps[:] = rng.uniform(1.1, 2)  # a small step is the usual reason to resample with no filter
     return steps, [_slice_profile(rng) if kind == "slices" else Profile(str(kind), wraps=False)] * 3
 
 
@@ -81,7 +83,7 @@ def _slices(rng: Generator) -> tuple[np.ndarray, list[Profile]]:
     """A scan with one thick axis."""
     through = _factor(rng, [2, 3, 4, 4, 4, 5, 5, 5, 6, 6.5, MAX_STEP], MAX_STEP)
     within = 1 if rng.random() < 0.82 else rng.uniform(1.1, max(min(through, 2.5), 1.1))
-    kind = rng.choice(["fsl", "kspace", "slices"], p=[0.05, 0.07, 0.88])
+    kind = rng.choice(["fsl", "kspace", "point", "slices"], p=[0.04, 0.06, 0.04, 0.86])
     last = _slice_profile(rng) if kind == "slices" else Profile(str(kind), wraps=False)
     return np.array([within, within, through], float), [Profile("kspace", wraps=False)] * 2 + [last]
 

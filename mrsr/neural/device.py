@@ -1,6 +1,7 @@
 """Where networks run, and in what precision."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 
@@ -18,6 +19,17 @@ def choose(name: str) -> torch.device:
     if device.type == "cuda":
         torch.backends.cudnn.deterministic = True
     return device
+
+
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    """Raise torch's ways of running out of memory as Python's."""
+    try:
+        yield
+    except RuntimeError as error:
+        if isinstance(error, torch.OutOfMemoryError) or "allocate memory" in str(error):
+            raise MemoryError from error
+        raise
 
 
 def precision(device: torch.device) -> torch.dtype:

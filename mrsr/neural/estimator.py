@@ -41,14 +41,23 @@ def example(scan: Scan, rng: Generator) -> Example:
     profiles = [Profile("kspace", wraps=wraps) if i == 0 else CANDIDATES[i] for i in labels]
     profiles = [Profile("fsl") if as_fsl and p == Profile("gaussian") else p for p in profiles]
 
-    matrices = list(Acquisition(fine, coarse, profiles).matrices)
+    operator = Acquisition(fine, coarse, profiles)
+    matrices = list(operator.matrices)
     softness = rng.uniform(0.4, 1.1, 3) * (rng.random(3) < 0.8) * (rng.random() < 0.25)
     taper = rng.uniform(0.2, 1) * (rng.random() < 0.2)
+    regrid = [kernels.spline, kernels.linear, kernels.nearest][rng.choice(3, p=[0.45, 0.4, 0.15])]
     for axis, matrix in enumerate(matrices):
+        if profiles[axis].kind == "point":
+            matrix = regrid(operator.samplings[axis])
         matrix = np.eye(fine.shape[axis]) if matrix is None else matrix
         if softness[axis]:
             matrix = matrix @ kernels.smoothing(fine.shape[axis], softness[axis])
         matrices[axis] = vendor_filter(len(matrix), taper * (labels[axis] == 0)) @ matrix
+        if axis == coarse.thick_axis and rng.random() < 0.2:
+            # Banding too faint to be found and removed.
+            matrices[axis] = (
+                matrices[axis] * (1 + rng.normal(0, 0.004) * (-1) ** np.arange(len(matrix)))[:, None]
+            )
     data, sigma = _as_stored(separable.apply(matrices, truth), rng)
     scale = Scale.of(data)
     return evidence.gather(scale.to_unit(data), coarse.voxel), labels, sigma / scale.span
@@ -59,13 +68,15 @@ def _acquisition(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
     if rng.random() < 0.45:
         within = 1 if rng.random() < 0.8 else rng.uniform(1.1, 2)
         through = rng.integers(2, 8) if rng.random() < 0.6 else rng.uniform(2, 8)
-        label = rng.choice(len(CANDIDATES), p=[0.07, 0.07, 0.28, 0.12, 0.06, 0.34, 0.06])
+        label = rng.choice(len(CANDIDATES), p=[0.06, 0.07, 0.06, 0.27, 0.11, 0.05, 0.33, 0.05])
         order = rng.permutation(3)
         return np.array([within, within, through], float)[order], np.array([0, 0, label])[order]
-    factors = np.full(3, rng.choice([2, 3, 4, rng.uniform(1.2, 4), 1], p=[0.3, 0.2, 0.12, 0.33, 0.05]))
+    factors = np.full(
+        3, rng.choice([2, 3, 4, 1.15 * 3.5 ** rng.random(), 1], p=[0.3, 0.17, 0.12, 0.33, 0.08])
+    )
     if rng.random() < 0.2:
         factors = np.where(rng.random(3) < 0.15, 1, rng.uniform(1.3, 4, 3))
-    label = rng.choice(len(CANDIDATES), p=[0.44, 0.005, 0.005, 0.08, 0.01, 0.45, 0.01])
+    label = rng.choice(len(CANDIDATES), p=[0.37, 0.15, 0.005, 0.005, 0.06, 0.005, 0.4, 0.005])
     return factors, np.where(factors > 1, label, 0)
 
 

@@ -26,12 +26,13 @@ class Model:
         self.network, self.wrapper = network.eval(), WRAPPERS[card.wrapper]
 
     @torch.inference_mode()
+    @device.memory_errors()
     def __call__(self, scan: np.ndarray, operator: Acquisition) -> np.ndarray:
         if all(matrix is None for matrix in operator.matrices):
             return scan
-        residual, axis = isinstance(self.wrapper, Residual), operator.coarse.thick_axis
-        if residual and axis is not None and operator.matrices[axis] is not None:
-            scan = banding.removed(scan, axis)
+        residual = isinstance(self.wrapper, Residual)
+        if residual and operator.slice_axis is not None:
+            scan = banding.removed(scan, operator.slice_axis)
         start = separable.apply(self.wrapper.start(operator), scan)
         # Only a residual can be left out where there is nothing to restore.
         cells = need.of(start, operator.noise) if residual else need.everywhere(start)
@@ -39,7 +40,9 @@ class Model:
         context = Context.of(operator, bool(scan.min() < 0), self.device)
 
         def restore(box: tiling.Box) -> Tensor:
-            return self._output(image[(..., *box)], context, box).mul_(need.spread(cells, box, self.device))
+            return self._output(tiling.inside(image, box), context, box).mul_(
+                need.spread(cells, box, self.device)
+            )
 
         tiles = tiling.plan(cells > 0, start.shape, self.network.halo, self.network.multiple, self._budget())
         hidden = True if self.runtime.quiet or len(tiles) < 2 else None
@@ -58,4 +61,5 @@ class Model:
         shape = [-(-max(n, MIN_SIDE) // multiple) * multiple for n in sides]
         padding = [p for n, m in zip(sides[::-1], shape[::-1], strict=True) for p in (0, m - n)]
         tile = functional.pad(tile, padding, "replicate") if any(padding) else tile.contiguous()
-        return self.wrapper.run(self.network, tile, context.tile(box, shape))[0][(..., *map(slice, sides))]
+        output = self.wrapper.run(self.network, tile, context.tile(box, shape))[0]
+        return tiling.inside(output, map(slice, sides))

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from mrsr.core import separable
-from mrsr.neural import targets
+from mrsr.neural import targets, tiling
 from mrsr.neural.acquisitions import Draw
 from mrsr.neural.context import Context
 from mrsr.neural.wrapper import Plain, trust
@@ -34,7 +34,9 @@ class Batch:
 
     def cube(self, corner: Sequence[int], side: int) -> "Batch":
         box = [slice(c, c + side) for c in corner]
-        start, target, trusted = (x[(..., *box)].clone() for x in (self.start, self.target, self.trust))
+        start, target, trusted = (
+            tiling.inside(x, box).clone() for x in (self.start, self.target, self.trust)
+        )
         return Batch(start, target, trusted, self.context.tile(box, [side] * 3))
 
 

@@ -40,21 +40,23 @@ def _symmetrise(tensor: Tensor) -> None:
     """Replace each value of a bias or a channels-last kernel by the mean over its mirror images."""
     kernel = tensor if tensor.ndim == 5 else tensor[:, None, None, None, None]
     values = kernel.movedim(1, -1).view(-1)
-    orbits, sizes = _orbits(kernel.shape, tensor.device)
-    means = torch.zeros_like(sizes).scatter_add_(0, orbits, values) / sizes
-    torch.gather(means, 0, orbits, out=values)
+    images, orbits = _orbits(kernel.shape, tensor.device)
+    # Gathering, unlike scattering, adds in one order on a GPU too.
+    torch.gather(values.take(images).mean(0), 0, orbits, out=values)
 
 
 @cache
 def _orbits(shape: torch.Size, device: torch.device) -> tuple[Tensor, Tensor]:
-    """Number the sets of values that are each other's images, and give the sets' sizes."""
+    """Return the places of each set of values that are each other's images, and each value's set."""
     # A lone channel is a plain image, which no flip permutes.
     outputs, inputs = ((-1, 2, 2, 2) if n > 1 else (1, 1, 1, 1) for n in shape[:2])
-    lowest = torch.arange(shape.numel()).view(shape).unflatten(1, inputs).unflatten(0, outputs)
-    for axis in range(3):
-        lowest = lowest.minimum(lowest.flip(1 + axis, 5 + axis, 8 + axis))
-    lowest = lowest.minimum(lowest.permute(0, 2, 1, 3, 4, 6, 5, 7, 9, 8, 10))
-    _, orbits, sizes = (
-        lowest.reshape(shape).movedim(1, -1).flatten().unique(return_inverse=True, return_counts=True)
+    places = (
+        torch.arange(shape.numel(), dtype=torch.int32).view(shape[0], *shape[2:], shape[1]).movedim(-1, 1)
     )
-    return orbits.to(device), sizes.to(device, torch.float32)
+    images = [places.unflatten(1, inputs).unflatten(0, outputs)]
+    for axis in range(3):
+        images += [image.flip(1 + axis, 5 + axis, 8 + axis) for image in images]
+    images += [image.permute(0, 2, 1, 3, 4, 6, 5, 7, 9, 8, 10) for image in images]
+    table = torch.stack([image.reshape(shape).movedim(1, -1).flatten() for image in images])
+    first, orbits = table.amin(0).unique(return_inverse=True)
+    return table[:, first].to(device, torch.int64), orbits.to(device)

@@ -33,13 +33,13 @@ def varied(scan: Scan, side: int, rng: Generator) -> Tensor:
         patch = _recoloured(patch, rng)
     elif rng.random() < 0.5:
         patch = patch ** rng.lognormal(0, 0.2)
-    if rng.random() < 0.02:
+    if rng.random() < 0.03:
         patch = torch.full_like(patch, rng.uniform(0, 1))
         for _ in range(rng.integers(1, 8)):
             patch = _with_blob(patch, rng.uniform(2, side), rng)
-    elif rng.random() < 0.12:
-        for _ in range(rng.integers(1, 4)):
-            patch = _with_blob(patch, rng.uniform(1.5, 5), rng)
+    elif rng.random() < 0.15:
+        for _ in range(rng.integers(2, 9)):
+            patch = _with_blob(patch, rng.uniform(1.8, 4), rng)
     return patch.contiguous() * rng.lognormal(0, 0.15)
 
 
@@ -66,14 +66,14 @@ def _recoloured(patch: Tensor, rng: Generator) -> Tensor:
 def ellipsoid(patch: Tensor, radius: float, rng: Generator) -> Tensor:
     """The share of each voxel inside a random ellipsoid that is centred in the patch."""
     side = len(patch)
-    axes = np.linalg.qr(rng.normal(size=(3, 3)))[0] * rng.lognormal(0, 0.25, 3)
+    axes = np.linalg.qr(rng.normal(size=(3, 3)))[0] * rng.lognormal(0, 0.15, 3)
     index = torch.arange(side).to(patch)
     offsets = torch.cartesian_prod(index, index, index) - torch.tensor(rng.uniform(0, side, 3)).to(patch)
     distance = (offsets @ torch.tensor(axes).to(patch)).norm(dim=1).reshape(patch.shape)
-    return ((radius - distance) / rng.uniform(0.8, 2) + 0.5).clamp_(0, 1)
+    return ((radius - distance) / rng.uniform(0.2, 1.6) + 0.5).clamp_(0, 1)
 
 
 def _with_blob(patch: Tensor, radius: float, rng: Generator) -> Tensor:
     """Paint in an ellipsoid of any brightness, as a lesion or a phantom's insert."""
     texture = (patch - patch.mean()) * rng.uniform(0, 0.3)
-    return torch.lerp(patch, (rng.uniform(0, 1.3) + texture).clamp_(min=0), ellipsoid(patch, radius, rng))
+    return torch.lerp(patch, (rng.uniform(0, 1.4) + texture).clamp_(min=0), ellipsoid(patch, radius, rng))

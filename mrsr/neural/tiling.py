@@ -37,6 +37,11 @@ class Tile:
         return (after_first - after_second).reshape(-1, *[1] * (2 - axis))
 
 
+def inside(image: Tensor, box: Iterable[slice]) -> Tensor:
+    x, y, z = box
+    return image[..., x, y, z]
+
+
 def plan(wanted: np.ndarray, shape: tuple[int, ...], halo: int, multiple: int, budget: int) -> list[Tile]:
     """Cover the `wanted` cells with tiles of at most `budget` voxels, computing as few voxels as possible.
 
@@ -65,11 +70,11 @@ def run(function: Callable[[Box], Tensor], tiles: Iterable[Tile], like: Tensor) 
         inner = (
             slice(k.start - s.start, k.stop - s.start) for k, s in zip(tile.kept, tile.seen, strict=True)
         )
-        part = function(tile.seen)[(..., *inner)]
+        part = inside(function(tile.seen), inner)
         for axis in range(3):
             if tile.cuts[axis] != (-inf, inf):
                 part = part * torch.from_numpy(tile.fade(axis)).to(part)
-        result[(..., *tile.kept)].add_(part)
+        inside(result, tile.kept).add_(part)
     return result
 
 

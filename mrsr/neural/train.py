@@ -5,7 +5,7 @@ import signal
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -18,7 +18,7 @@ from mrsr.core.dataset import Entry
 from mrsr.core.errors import InputError
 from mrsr.core.recipe import RECIPES
 from mrsr.core.runtime import Runtime
-from mrsr.neural import losses, streams, team
+from mrsr.neural import device, losses, streams, team
 from mrsr.neural.schedule import Schedule
 from mrsr.neural.state import State, beside
 from mrsr.neural.step import Stepper
@@ -35,15 +35,19 @@ class Request:
 
     model: str
     out: Path
-    recipe: str
+    recipe: str | None
     settings: dict[str, Any]
     max_time: float | None = None
     init: Path | None = None
     resume: bool = False
 
 
+@device.memory_errors()
 def train(request: Request, entries: Sequence[Entry], runtime: Runtime) -> int:
     """Train, keeping the best weights in `request.out`. Return the signal that stopped the run, or 0."""
+    manifest = beside(request.out, "split.csv")
+    if request.resume and manifest.exists():
+        entries = dataset.as_before(entries, manifest)
     train_set, val_set = ([e for e in entries if e.split == split] for split in ("train", "val"))
     with team.joined(runtime.device) as crew:
         state = _state(request, crew.device)
@@ -61,15 +65,18 @@ def train(request: Request, entries: Sequence[Entry], runtime: Runtime) -> int:
             request.out,
         )
         if crew.rank == 0:
-            dataset.save(entries, beside(request.out, "split.csv"))
+            dataset.save(entries, manifest)
+            subjects = [len({entry.subject for entry in part}) for part in (train_set, val_set)]
+            log.info("training on %d subjects, validating on %d", *subjects)
         return loop.run(runtime.quiet or crew.rank > 0)
 
 
-def _state(request: Request, device: torch.device) -> State:
+def _state(request: Request, where: torch.device) -> State:
     if request.resume and beside(request.out, "state.safetensors").exists():
-        state = State.load(request.out, device)
-        for fixed in ("wrapper", "factors", "loss", "optimiser", "seed"):
-            if request.settings.get(fixed, was := getattr(state.recipe, fixed)) != was:
+        state = State.load(request.out, where)
+        asked = (asdict(RECIPES[request.recipe]) if request.recipe else {}) | request.settings
+        for fixed in ("wrapper", "factors", "loss", "optimiser", "weights", "seed"):
+            if asked.get(fixed, was := getattr(state.recipe, fixed)) != was:
                 raise InputError(
                     f"{request.out}: its run has --{fixed} {was}; to change that, start from it with --init"
                 )
@@ -79,9 +86,9 @@ def _state(request: Request, device: torch.device) -> State:
             f"{request.out}: it exists; continue its run with --resume, or remove it to start anew"
         )
     else:
-        recipe = RECIPES[request.recipe]
+        recipe = RECIPES[request.recipe or "default"]
         recipe = replace(recipe, rate=recipe.rate * (FINE_TUNING if request.init else 1))
-        state = State.begin(request.model, replace(recipe, **request.settings), request.init, device)
+        state = State.begin(request.model, replace(recipe, **request.settings), request.init, where)
     if state.name != request.model:
         raise InputError(f"the weights to go on from are a {state.name}'s; give --model {state.name}")
     if state.recipe.patch % state.network.multiple:

@@ -109,6 +109,14 @@ def test_a_single_slice_is_restored_in_plane_only(tmp_path, out):
     assert "single slice" in refusal("infer", "--model", "wiener", "--factor", "2,2,2", source, out)
 
 
+def test_a_small_region_can_be_as_fine_as_asked(scan, out, tmp_path):
+    grid = save(
+        tmp_path / "grid.nii", np.zeros((9, 9, 9)), nib.affines.from_matvec(np.eye(3) / 500, [15, 17, 19])
+    )
+    mrsr("infer", "--model", "wiener", "--acquisition", "point", "--like", grid, scan, out)
+    np.testing.assert_allclose(load(out), load(scan)[15, 17, 19], rtol=0.02)
+
+
 def test_the_output_may_replace_the_input(scan):
     mrsr("infer", "--model", "linear", "--factor", 2, scan, scan)
     assert nib.load(scan).shape == (60, 68, 76)

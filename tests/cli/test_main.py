@@ -87,6 +87,10 @@ def test_a_batch_never_overwrites_its_inputs_or_itself(scan, tmp_path):
     assert "replace an input" in refusal("downsample", "--factor", 2, "--out-dir", tmp_path, scan)
 
 
+def test_a_batch_never_overwrites_the_grid(scan, tmp_path):
+    assert "replace an input" in refusal("infer", "--like", scan, "--out-dir", tmp_path, f"low/{scan.name}")
+
+
 def test_a_closed_pipe_ends_quietly(scan):
     process = subprocess.Popen(
         [*MRSR, "downsample", "--factor", "1", scan, "-"], stdout=subprocess.PIPE, stderr=subprocess.PIPE

@@ -27,6 +27,24 @@ def test_subjects_are_split_70_12_18_across_contrasts(layout, tmp_path):
     assert len({e.contrast for e in entries}) == 2
 
 
+@pytest.mark.parametrize(
+    "layout", ["{1}/p{0}.nii", "p{0}/anat/{1}.nii", "raw/p{0}_{1}w.nii.gz", "site/sub-{0}/{1}.mgz"]
+)
+def test_one_persons_scans_are_one_subject(layout, tmp_path):
+    entries = dataset.load(touch(tmp_path, [layout.format(n, c) for n in range(5) for c in ("T1", "T2")]), 0)
+    assert (
+        len({(e.subject, e.split) for e in entries})
+        == len({(e.subject, e.contrast) for e in entries}) / 2
+        == 5
+    )
+
+
+def test_a_resumed_run_keeps_its_split_whatever_the_seed(tmp_path):
+    first = dataset.load(touch(tmp_path / "scans", [f"{n}.nii" for n in range(9)]), seed=5)
+    dataset.save(first, tmp_path / "split.csv")
+    assert dataset.as_before(dataset.load(tmp_path / "scans", seed=0), tmp_path / "split.csv") == first
+
+
 def test_a_saved_split_reads_back(tmp_path):
     entries = dataset.load(touch(tmp_path / "scans", ["=a,1.nii", "b.nii.gz", "c.mgz"]), seed=3)
     dataset.save(entries, tmp_path / "split.csv")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from mrsr.core import hints, sidecar, simulate
+from mrsr.core import hints, noise, sidecar, simulate
 from mrsr.core.errors import InputError
 from mrsr.core.hints import Hints
 from mrsr.core.protocol import Profile
@@ -39,6 +39,30 @@ def test_noise_is_measured(model, brain):
     noisy = simulate.scan(brain, brain.grid.scaled(2), percent=3, model=model)
     found = hints.resolve(replace(noisy, record={}), Hints()).noise
     assert found == pytest.approx(noisy.record["acquisition"]["noise"], rel=0.25)
+
+
+def test_noise_added_after_the_record_was_written_is_found(brain, rng):
+    low = simulate.scan(brain, brain.grid.scaled(2))
+    noisy = replace(low, data=noise.add(low.data, 5, "rician", rng))
+    assert hints.resolve(noisy, Hints()).noise == pytest.approx(5, rel=0.25)
+
+
+def test_a_second_downsample_keeps_what_is_known_of_the_other_axes(brain):
+    low = simulate.scan(brain, brain.grid.scaled((2, 1, 1)))
+    twice = simulate.scan(low, low.grid.scaled((1, 1, 3)), "box")
+    assert hints.recorded(twice)[0] == [Profile("fsl"), None, Profile("box")]
+
+
+def test_a_named_slice_profile_leaves_the_plane_alone(brain):
+    profiles = hints.resolve(unlabelled(brain, (1.5, 1.5, 4), "kspace"), Hints("gaussian")).profiles
+    assert [p.kind for p in profiles] == ["kspace", "kspace", "gaussian"]
+
+
+def test_the_option_mends_a_sidecars_thickness(brain):
+    thick, wrong = unlabelled(brain, (1, 1, 4), "box"), Sidecar("2D", 40, 4)
+    with pytest.raises(InputError, match="--slice-thickness"):
+        hints.resolve(thick, Hints(sidecar=wrong))
+    assert hints.resolve(thick, Hints(thickness=3, sidecar=wrong)).profiles[2] == Profile("box", 0.75)
 
 
 def test_options_outrank_the_record_which_outranks_the_sidecar(brain):

@@ -1,4 +1,5 @@
 import gzip
+from dataclasses import replace
 
 import nibabel as nib
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from mrsr.core import files, nifti, simulate
 from mrsr.core.errors import InputError
+from mrsr.core.grid import Grid
 
 DATA = phantom((10, 12, 14)).round()
 PLAIN = nib.Nifti1Image(DATA, OBLIQUE).to_bytes()
@@ -110,11 +112,22 @@ def test_differing_forms_are_both_carried_with_their_codes(tmp_path, out, caplog
     assert "differ" in caplog.text
 
 
+def test_a_qform_only_source_gets_an_sform_when_the_grid_is_sheared(tmp_path, out):
+    image = nib.Nifti1Image(DATA, None)
+    image.set_qform(FLIPPED, 1)
+    nifti.write(replace(nifti.from_image(image, "a"), grid=Grid(DATA.shape, SHEARED)), out)
+    np.testing.assert_allclose(nib.load(out).affine, SHEARED, atol=1e-5)
+
+
 def test_with_no_form_the_voxel_sizes_stand(tmp_path, caplog):
     image = nib.Nifti1Image(DATA, None)
     image.header.set_zooms((1, 2, 3))
     nib.save(image, tmp_path / "in.nii")
-    np.testing.assert_array_equal(nifti.read(tmp_path / "in.nii").grid.affine, np.diag([1, 2, 3, 1]))
+    result = halved(tmp_path / "in.nii", tmp_path / "out.nii")
+    assert (result.header["qform_code"], result.header["sform_code"]) == (0, 0)
+    np.testing.assert_allclose(nifti.read(tmp_path / "out.nii").grid.affine, result.affine)
+    step = nib.affines.from_matvec(2 * np.eye(3), [0.5] * 3)
+    np.testing.assert_allclose(result.affine, nib.load(tmp_path / "in.nii").affine @ step)
     assert "no sform or qform" in caplog.text
 
 

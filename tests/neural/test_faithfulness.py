@@ -9,10 +9,12 @@ from helpers import STRAIGHT, psnr
 from scipy import ndimage
 
 from mrsr import models
-from mrsr.core import simulate
+from mrsr.core import interpolate, simulate
 from mrsr.core.grid import Grid
+from mrsr.core.hints import Hints
 from mrsr.core.orientation import Orientation
 from mrsr.core.runtime import Runtime
+from mrsr.core.sidecar import Sidecar
 from mrsr.core.volume import Volume
 from mrsr.restore import Upsampler
 
@@ -45,6 +47,14 @@ def test_told_nothing_it_beats_a_spline(kind, factor, brain, lean, spline):
     assert psnr(lean(low, brain.grid).data, brain.data) > psnr(spline(low, brain.grid).data, brain.data)
 
 
+@pytest.mark.parametrize("millimetres", [1.2, 1.5, 2, 3])
+@pytest.mark.parametrize("method", ["spline", "linear"])
+def test_a_scan_resampled_with_no_filter_is_not_sharpened(method, millimetres, brain, lean, spline):
+    grid = brain.grid.with_voxel(millimetres)
+    low = Volume(interpolate.onto(brain.data, brain.grid, grid, method).clip(0), grid)
+    assert psnr(lean(low, brain.grid).data, brain.data) > psnr(spline(low, brain.grid).data, brain.data)
+
+
 @pytest.mark.parametrize("percent", [0, 3])
 @pytest.mark.parametrize(("kind", "factor"), CASES)
 def test_scanned_again_the_output_matches_the_input(kind, factor, percent, brain, lean):
@@ -61,6 +71,11 @@ def test_scaling_the_input_scales_the_output(gain, brain, lean):
     low = replace(coarse(brain, "fsl", 2, percent=2), record={})
     scaled = lean(replace(low, data=low.data * np.float32(gain))).data
     assert psnr(scaled / gain, lean(low).data) > 60
+
+
+def test_an_offset_passes_through(brain, lean):
+    low = replace(coarse(brain, "gaussian", (1, 1, 4)), record={})
+    assert psnr(lean(replace(low, data=low.data + 1000)).data - 1000, lean(low).data) > 50
 
 
 def test_the_files_axis_order_does_not_matter(brain, lean):
@@ -121,17 +136,21 @@ def test_a_stripped_background_stays_exactly_zero(brain, lean):
 
 
 @pytest.mark.parametrize("depth", [0.03, 0.1])
-def test_banding_is_at_most_half_a_splines(depth, brain, lean, spline):
-    low = coarse(brain, "gaussian", (1, 1, 4))
+@pytest.mark.parametrize(("factor", "sidecar"), [((1, 1, 4), Sidecar()), (2, Sidecar("2D", 2, 2))])
+def test_banding_is_at_most_half_a_splines(factor, sidecar, depth, brain, lean, spline):
+    low, hints = replace(coarse(brain, "gaussian", factor), record={}), Hints(sidecar=sidecar)
     banded = replace(low, data=low.data * np.float32(1 + depth * (-1) ** np.arange(low.grid.shape[2])))
-    left = {model: np.std(model(banded).data - model(low).data) for model in (lean, spline)}
+    left = {
+        model: np.std(model(banded, None, hints).data - model(low, None, hints).data)
+        for model in (lean, spline)
+    }
     assert left[lean] < 0.5 * left[spline]
 
 
 def test_a_series_is_restored_frame_by_frame(brain, lean):
-    low = coarse(brain, "fsl", 4)
-    series = lean(replace(low, data=np.stack([low.data, 2 * low.data], -1))).data
-    np.testing.assert_allclose(series[..., 1], 2 * lean(low).data, atol=1e-3)
+    low = replace(coarse(brain, "fsl", 3, percent=3), record={})
+    series = lean(replace(low, data=np.stack([0 * low.data, 8 * low.data, low.data], -1))).data
+    np.testing.assert_allclose(series, lean(low).data[..., None] * [0, 8, 1], atol=1e-2)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

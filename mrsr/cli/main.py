@@ -1,5 +1,6 @@
 """The `mrsr` command: finds a subcommand, and turns failures into one line and an exit status."""
 
+import gc
 import importlib
 import logging
 import os
@@ -56,8 +57,10 @@ def run() -> None:
     # A closed pipe ends mrsr as it ends other Unix tools. SIGTERM unwinds, to leave no partial file.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    # Without huge pages, faulting in torch's activations takes a third of a network's time.
+    # Without huge pages, faulting in torch's activations slows a network down.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # Importing torch makes so many objects that collecting at the usual pace slows it.
+    gc.set_threshold(200_000)
     try:
         main(prog_name="mrsr")
     except SystemExit as stop:

@@ -26,12 +26,12 @@ CANDIDATES = (
     Profile("gaussian", 1.0),
     Profile("gaussian", 1.25),
 )
-# Sharpening a scan that was never blurred is the one mistake that ends far below a spline. So the first
-# two candidates count CAUTION times over, and are ruled out only when their chances are under DOUBT.
+UNBLURRED, GAUSSIANS = slice(0, 2), slice(5, None)
+# Sharpening a scan that was never blurred is the one mistake that ends far below a spline.
+# So until the unblurred candidates are ruled out, their chances count this many times over.
 CAUTION = 4.0
-DOUBT = np.array([0.03, 0.35])
-# The finer the voxels, the less a spline loses, so under this many mm the doubt allowed shrinks steeply.
-FINE_VOXEL = 1.8
+# Up to this many mm, a blurred scan cannot be told from a soft one, and a spline loses little.
+FINE_VOXEL = 1.55
 
 
 def protocol(scan: np.ndarray, grid: Grid) -> Protocol:
@@ -52,7 +52,7 @@ def conclude(outputs: np.ndarray, grid: Grid, span: float) -> Protocol:
         thick = axis == grid.thick_axis
         # Axes with like voxels were acquired alike, so they pool their evidence.
         alike = np.abs(np.log(grid.voxel / grid.voxel[axis])) <= np.log(1.4)
-        profile = _choose(outputs[alike, : len(CANDIDATES)].mean(axis=0), grid.voxel[axis])
+        profile = _choose(outputs[alike, : len(CANDIDATES)].mean(axis=0), grid.voxel[axis], thick)
         if grid.shape[axis] < evidence.MIN_SIDE:
             profile = Profile("box", 0.8) if thick else Profile("kspace")
         elif profile.kind == "gaussian" and not thick:
@@ -63,10 +63,14 @@ def conclude(outputs: np.ndarray, grid: Grid, span: float) -> Protocol:
     return Protocol(tuple(profiles), noise * span, "the scan")
 
 
-def _choose(logits: np.ndarray, voxel: float) -> Profile:
+def _choose(logits: np.ndarray, voxel: float, thick: bool) -> Profile:
+    if voxel <= FINE_VOXEL:
+        return CANDIDATES[np.argmax(logits[UNBLURRED])]
     chances = np.exp(logits - np.logaddexp.reduce(logits))
-    unblurred = chances[: len(DOUBT)]
-    unblurred *= 0 if (unblurred < DOUBT * min(voxel / FINE_VOXEL, 1) ** 6).all() else CAUTION
+    kspace, point = chances[UNBLURRED]
+    # Soft anatomy sampled at points looks like a box, so it takes slices or a wider blur to rule that out.
+    ruled_out = kspace < 0.03 and point < (0.35 if thick else 0.1 + 0.4 * chances[GAUSSIANS].sum())
+    chances[UNBLURRED] *= 0 if ruled_out else CAUTION
     return CANDIDATES[np.argmin(chances @ _harm())]
 
 

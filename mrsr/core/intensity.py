@@ -23,8 +23,8 @@ class Scale:
         top = _percentile(values[np.searchsorted(values, np.float32(0), "right") :], 99.5)
         low = _percentile(values, 0.5)
         # Noise about zero is not an offset. A background well below zero is, or a level one well above.
-        level = _percentile(values, 10) - low < 0.04 * (top - low)
-        floor = _percentile(values, 5) if low < -0.12 * top or (level and low > 0.08 * top) else 0.0
+        level = _percentile(values, 4) - low < 0.025 * (top - low)
+        floor = _percentile(values, 3) if low < -0.12 * top or (level and low > 0.08 * top) else 0.0
         floor = min(floor, 0.0) if low < 0 else floor
         tissue = values[np.searchsorted(values, np.float32(floor + 0.1 * (top - floor)), "right") :]
         span = _percentile(tissue, 99) - floor

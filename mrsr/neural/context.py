@@ -66,4 +66,6 @@ class Context:
 
     def project(self, image: Tensor) -> Tensor:
         """Return the part of `image` (batch, channel, x, y, z) that the scanner measures."""
-        return separable.apply([p[:, None].to(image.dtype) for p in self.projections], image)
+        # A lone matrix takes a faster path than a batch of one.
+        matrices = [p[:, None] if len(p) > 1 else p[0] for p in self.projections]
+        return separable.apply([matrix.to(image.dtype) for matrix in matrices], image)

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 from tqdm import tqdm
 
 from mrsr.core import banding, separable
@@ -59,7 +58,8 @@ class Model:
     def _output(self, tile: Tensor, context: Context, box: tiling.Box) -> Tensor:
         sides, multiple = tile.shape[2:], self.network.multiple
         shape = [-(-max(n, MIN_SIDE) // multiple) * multiple for n in sides]
-        padding = [p for n, m in zip(sides[::-1], shape[::-1], strict=True) for p in (0, m - n)]
-        tile = functional.pad(tile, padding, "replicate") if any(padding) else tile.contiguous()
-        output = self.wrapper.run(self.network, tile, context.tile(box, shape))[0]
+        for axis, (side, padded) in enumerate(zip(sides, shape, strict=True), 2):
+            if padded > side:
+                tile = torch.cat([tile, *[tile.narrow(axis, -1, 1)] * (padded - side)], axis)
+        output = self.wrapper.run(self.network, tile.contiguous(), context.tile(box, shape))[0]
         return tiling.inside(output, map(slice, sides))

@@ -35,8 +35,8 @@ def unshuffle(x: Tensor) -> Tensor:
 def shuffle(x: Tensor) -> Tensor:
     """The inverse of `unshuffle`."""
     batch, _, a, b, c = x.shape
-    cells = x.movedim(1, -1).reshape(batch, a, b, c, -1, 2, 2, 2).permute(0, 1, 5, 2, 6, 3, 7, 4)
-    return cells.reshape(batch, 2 * a, 2 * b, 2 * c, -1).movedim(-1, 1)
+    cells = x.unflatten(1, (-1, 2, 2, 2)).permute(0, 1, 5, 2, 6, 3, 7, 4)
+    return cells.reshape(batch, -1, 2 * a, 2 * b, 2 * c)
 
 
 def gradient_magnitude(image: Tensor) -> Tensor:

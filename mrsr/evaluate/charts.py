@@ -21,8 +21,8 @@ def _label(metric: str) -> str:
 def violin(figure: Figure, scores: Scores) -> None:
     """A panel a group, a violin a method, a dot a subject, and a bar at the median."""
     methods, count = scores.methods, len(scores.groups)
-    across = min(count, PANELS_ACROSS)
-    down = -(-count // across)
+    down = -(-count // PANELS_ACROSS)
+    across = -(-count // down)
     figure.set_size_inches(0.7 + across * (0.5 + 0.5 * len(methods)), 2.9 * down)
     panels = figure.subplots(down, across, sharey=True, squeeze=False)
     for axes, (key, group) in zip(panels.flat, scores.groups.items(), strict=False):

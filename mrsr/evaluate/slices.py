@@ -14,6 +14,7 @@ from mrsr.core.orientation import Orientation
 from mrsr.core.volume import Volume
 
 PLANES = {"sagittal": 0, "coronal": 1, "axial": 2}
+BACKING = {"color": "black", "alpha": 0.6, "linewidth": 0, "pad": 1}  # of text over an image
 PANEL = 2.0  # inches across
 
 
@@ -71,9 +72,11 @@ def draw(
             )
             side = "P" if plane == "sagittal" else "L"
             corner = ("|difference|" if column else "uncertainty") if is_error else ("" if column else side)
-            axes.text(0.02, 0.98, corner, color="white", va="top", size=7, transform=axes.transAxes)
+            axes.text(
+                0.02, 0.98, corner, color="white", va="top", size=7, bbox=BACKING, transform=axes.transAxes
+            )
         if is_error:
-            figure.colorbar(image, ax=row, shrink=0.8, pad=0.01)
+            figure.colorbar(image, ax=row, shrink=0.8, pad=0.01, panchor=False)
     for axes, (name, _) in zip(panels[0], scans, strict=True):
         axes.set_title(name)
 

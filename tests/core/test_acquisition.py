@@ -57,7 +57,9 @@ def test_a_ramp_keeps_its_place_in_the_world(kind, affine):
     # In mm: a shift shows in the mean, and ripple, where nothing damps it, in the maximum.
     for error, margin in ((scan - coarse, 4), (op.inverse(scan) - fine, 14)):
         inner = error[(slice(margin, -margin),) * 3]
-        assert abs(inner.mean()) < 1e-3 and np.abs(inner).max() < (0.2 if kind in ("kspace", "point") else 0.08)
+        assert abs(inner.mean()) < 1e-3 and np.abs(inner).max() < (
+            0.2 if kind in ("kspace", "point") else 0.08
+        )
 
 
 @pytest.mark.parametrize(("length", "count"), [(24, 12), (25, 12), (24, 7), (25, 9)])

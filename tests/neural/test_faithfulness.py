@@ -52,7 +52,9 @@ def test_told_nothing_it_beats_a_spline(kind, factor, brain, lean, spline):
 def test_a_scan_resampled_with_no_filter_is_not_sharpened(method, millimetres, kind, brain, lean, spline):
     grid = brain.grid.with_voxel(millimetres)
     low = Volume(interpolate.onto(brain.data, brain.grid, grid, method).clip(0), grid)
-    assert psnr(lean(low, brain.grid, Hints(kind)).data, brain.data) > psnr(spline(low, brain.grid).data, brain.data)
+    assert psnr(lean(low, brain.grid, Hints(kind)).data, brain.data) > psnr(
+        spline(low, brain.grid).data, brain.data
+    )
 
 
 @pytest.mark.parametrize("percent", [0, 3])

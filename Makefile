@@ -32,8 +32,8 @@ benchmark: $(READY)
 
 # Retrains every shipped file from DATA, a manifest or a folder. Run it again to resume.
 RUNS       := out/weights
-TRAIN_lean := --steps 45000
-TRAIN_unet := --steps 2500 --patch 20 --batch 4 --rate 0.006 --validation-patches 48
+TRAIN_lean := --steps 46000
+TRAIN_unet := --steps 2200 --patch 20 --batch 4 --rate 0.006 --validation-patches 48
 
 weights: $(RUNS)/estimator.done $(RUNS)/lean.done $(RUNS)/unet.done
 	cp $(^:.done=.safetensors) mrsr/weights/

@@ -20,7 +20,7 @@ from mrsr.core.protocol import Profile
 from mrsr.neural.acquisitions import vendor_filter
 from mrsr.neural.scans import Pool, Scan
 
-EXAMPLES, MEMBERS, WIDTH, STEPS = 14000, 4, 128, 14000
+EXAMPLES, MEMBERS, WIDTH, STEPS = 15000, 4, 128, 14000
 Example = tuple[np.ndarray, np.ndarray, float]  # evidence and candidate an axis; noise
 
 

@@ -97,7 +97,7 @@ def test_a_stray_voxel_harms_only_its_surroundings(brain, lean):
 
 
 @pytest.mark.parametrize("contrast", [50, -50])
-def test_a_small_lesion_keeps_its_contrast_and_never_overshoots(contrast, brain, lean, spline):
+def test_a_small_lesion_keeps_more_of_its_mean_contrast_and_never_too_much(contrast, brain, lean, spline):
     """Spheres 5 mm across in white matter, at eight offsets from 4 mm slices."""
     white = ndimage.minimum_filter(brain.data, 7) > 100
     white[:30] = white[-8:] = white[:, :8] = white[:, -8:] = white[..., :10] = white[..., -10:] = False

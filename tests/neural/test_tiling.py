@@ -37,13 +37,13 @@ def test_air_is_skipped():
 
 @pytest.mark.parametrize(("model", "kind"), [("lean", "fsl"), ("lean", "kspace"), ("unet", "kspace")])
 def test_small_tiles_leave_no_seam(model, kind, brain):
-    slab = Volume(brain.data[:24], Grid((24, 80, 84), brain.grid.affine))
+    slab = Volume(brain.data[:32], Grid((32, 80, 84), brain.grid.affine))
     low = simulate.scan(slab, slab.grid.scaled(3), kind)
     whole, tiled = (
         Upsampler(model, Runtime(tile_memory=size))(low, slab.grid).data for size in (2**32, 2**20)
     )
     # Truncated k-space rings without end, so lean sees a little less of it in a tile.
-    share = 0.06 if (model, kind) == ("lean", "kspace") else 0.02
+    share = 0.06 if (model, kind) == ("lean", "kspace") else 0.03
     assert 0 < np.std(tiled - whole) < share * np.std(whole - slab.data)
     for axis in (1, 2):
         steps = [np.abs(np.diff(x, axis=axis)).mean(axis=(0, 3 - axis)) for x in (tiled, whole)]

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 from mrsr.core import files, table
 from mrsr.core.errors import InputError, concerning
@@ -35,13 +36,18 @@ def read(sources: Sequence[str], metric: str | None, by: Sequence[str]) -> Score
     by = tuple(dict.fromkeys(column.lower() for column in by))
     groups: dict[tuple[str, ...], Methods] = defaultdict(lambda: defaultdict(dict))
     seen = set()
+    spellings: dict[str, str] = {}
     for source in sources:
         found = table.read(source, ["subject", "method"])
         name, dropped = files.describe(source), []
         with concerning(name):
             metric = _choose(found, metric, by)
             for row, score in zip(found.rows, found.numbers(metric), strict=True):
-                key, method, subject = tuple(_level(row[c]) for c in by), row["method"], row["subject"]
+                # macOS and Linux spell an accent in a file's name differently.
+                method, subject = (normalize("NFC", row[column]) for column in ("method", "subject"))
+                key = tuple(_level(row[column]) for column in by)
+                if (other := spellings.setdefault(method.casefold(), method)) != method:
+                    raise InputError(f"the methods {other} and {method} differ only in case; respell one")
                 if not (subject and method):
                     raise InputError("a row has no subject or no method")
                 if (key, method, subject) in seen:

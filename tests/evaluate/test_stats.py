@@ -100,6 +100,8 @@ def test_separate_groups_get_welchs_test(tmp_path):
     ("text", "cause"),
     [
         (CLEAN + "s0,a,1\n", "s0 has two rows"),
+        (CLEAN + "\u00e9,a,1\ne\u0301,a,2\n", "has two rows"),
+        (CLEAN + "s7,A,1\n", "differ only in case"),
         (table({"a": A, "b": B[:1]}), "two subjects"),
         (table({"a": A}), "no second method"),
         (CLEAN + 's7,a,"1,234"\n', "fraction or thousands"),

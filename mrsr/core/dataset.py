@@ -84,25 +84,19 @@ def _from_folder(folder: Path) -> list[Entry]:
     ]
     paths = [p for p in paths if NOT_ANATOMY.isdisjoint(p.parts) and not any(x[0] == "." for x in p.parts)]
     shared = set.intersection(*(set(path.parent.parts) for path in paths)) if paths else set()
-    entries = []
-    for path in paths:
-        names = [name for name in (*path.parent.parts, nifti.stem(path)) if name not in shared]
-        telling = [CONTRAST.sub("", name).strip("_-. ") for name in names if not GENERIC.fullmatch(name)]
-        subjects = [name for name in path.parent.parts if name.startswith("sub-")] + [
-            *filter(None, telling),
-            str(path),
-        ]
-        named, contrast = _named(path), CONTRAST.search("/".join(names))
-        split = path.parts[0] if path.parts[0] in SPLITS else ""
-        entries.append(
-            Entry(
-                folder / path,
-                named.subject or subjects[0],
-                named.contrast or (contrast[0] if contrast else ""),
-                split,
-            )
-        )
-    return entries
+    return [_in_folder(folder, path, shared) for path in paths]
+
+
+def _in_folder(folder: Path, path: Path, shared: set[str]) -> Entry:
+    """Describe the scan at `path` within `folder`. The `shared` folder names are in every scan's path."""
+    named = _named(path)
+    names = [name for name in (*path.parent.parts, nifti.stem(path)) if name not in shared]
+    subject_folders = [name for name in path.parent.parts if name.startswith("sub-")]
+    telling = [CONTRAST.sub("", name).strip("_-. ") for name in names if not GENERIC.fullmatch(name)]
+    subject = next(filter(None, [named.subject, *subject_folders, *telling]), str(path))
+    contrast = CONTRAST.search("/".join(names))
+    split = path.parts[0] if path.parts[0] in SPLITS else ""
+    return Entry(folder / path, subject, named.contrast or (contrast[0] if contrast else ""), split)
 
 
 def _from_manifest(manifest: Path) -> list[Entry]:

@@ -8,7 +8,7 @@ from safetensors.numpy import load_file
 
 from mrsr.core import banding, evidence
 from mrsr.core.acquisition import response
-from mrsr.core.grid import Grid
+from mrsr.core.grid import ALIKE, Grid
 from mrsr.core.intensity import Scale
 from mrsr.core.orientation import Orientation
 from mrsr.core.protocol import Profile, Protocol
@@ -42,16 +42,16 @@ def protocol(scan: np.ndarray, grid: Grid) -> Protocol:
     if turned.thick_axis is not None:
         data = banding.removed(data, turned.thick_axis)
     outputs = _perceptron(evidence.gather(data, turned.voxel))
-    return conclude(outputs[list(turn.inverse.order)], grid, scale.span)
+    return _conclude(outputs[list(turn.inverse.order)], grid, scale.span)
 
 
-def conclude(outputs: np.ndarray, grid: Grid, span: float) -> Protocol:
+def _conclude(outputs: np.ndarray, grid: Grid, span: float) -> Protocol:
     """Decide from a row an axis: the candidates' logits, the logit of noise, and the log of its level."""
     profiles = []
     for axis in range(3):
         thick = axis == grid.thick_axis
         # Axes with like voxels were acquired alike, so they pool their evidence.
-        alike = np.abs(np.log(grid.voxel / grid.voxel[axis])) <= np.log(1.4)
+        alike = np.abs(np.log(grid.voxel / grid.voxel[axis])) <= np.log(ALIKE)
         profile = _choose(outputs[alike, : len(CANDIDATES)].mean(axis=0), grid.voxel[axis], thick)
         if grid.shape[axis] < evidence.MIN_SIDE:
             profile = Profile("box", 0.8) if thick else Profile("kspace")
@@ -85,9 +85,14 @@ def _harm() -> np.ndarray:
     return harm
 
 
+@cache
+def _weights() -> dict[str, np.ndarray]:
+    return load_file(WEIGHTS)
+
+
 def _perceptron(rows: np.ndarray) -> np.ndarray:
     """Average the members of the shipped ensemble."""
-    weights = load_file(WEIGHTS)
+    weights = _weights()
     x = np.arcsinh((rows - weights["centre"]) / weights["spread"])
     for layer in range(3):
         x = (np.maximum(x, 0) if layer else x) @ weights[f"weight{layer}"] + weights[f"bias{layer}"]

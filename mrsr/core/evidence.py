@@ -8,7 +8,7 @@ So most of these numbers compare the scan with itself shifted by half a voxel.
 import numpy as np
 
 from mrsr.core import kernels
-from mrsr.core.grid import Sampling
+from mrsr.core.grid import ALIKE, Sampling
 from mrsr.core.intensity import AIR
 
 ORDERS = (1, 2, 4, 8)  # of finite differences: high-pass filters ever closer to the Nyquist frequency
@@ -71,7 +71,7 @@ def _spectra(lines: list[np.ndarray], voxel: np.ndarray) -> np.ndarray:
         finer = [
             bands(other, voxel[axis])
             for other in range(3)
-            if other != axis and voxel[other] < 1.4 * voxel[axis]
+            if other != axis and voxel[other] < ALIKE * voxel[axis]
         ]
         across = np.mean(finer, axis=0) if finer else own
         rows.append(np.concatenate([own - own[0], own - across - (own - across)[0], [own[0] - across[0]]]))

@@ -13,6 +13,8 @@ MAX_SIDE = 4096
 MAX_VOXELS = 2**31
 # In voxels. Headers hold float32, and a qform loses more than that.
 TOLERANCE = 0.01
+# Axes whose voxel sizes are within this ratio count as alike.
+ALIKE = 1.4
 
 
 def triple(values: ArrayLike) -> str:
@@ -49,7 +51,7 @@ class Grid:
     def thick_axis(self) -> int | None:
         """The axis whose voxels are clearly longer than those of both others, as slices are."""
         _, middle, longest = np.argsort(self.voxel)
-        return int(longest) if self.voxel[longest] > 1.4 * self.voxel[middle] else None
+        return int(longest) if self.voxel[longest] > ALIKE * self.voxel[middle] else None
 
     def indices_in(self, other: "Grid") -> np.ndarray:
         """Return the 4x4 map from this grid's voxel indices to `other`'s."""

@@ -46,10 +46,14 @@ def _qform(header: Any) -> np.ndarray | None:
     return None
 
 
+def _shape(header: Any) -> tuple[int, ...]:
+    """The three spatial sides; a 2D image is one slice."""
+    return (*header.get_data_shape(), 1, 1)[:3]
+
+
 def _formless(header: Any) -> np.ndarray:
     """Where Analyze, and so nibabel, puts a volume that has no form: centred, with x reversed."""
-    shape = (*header.get_data_shape(), 1, 1)[:3]
-    return nib.volumeutils.shape_zoom_affine(shape, np.abs(header["pixdim"][1:4]), x_flip=True)
+    return nib.volumeutils.shape_zoom_affine(_shape(header), np.abs(header["pixdim"][1:4]), x_flip=True)
 
 
 def _affine(header: Any) -> np.ndarray:
@@ -61,8 +65,7 @@ def _affine(header: Any) -> np.ndarray:
 
 
 def grid_of(header: Any, name: str) -> Grid:
-    shape = (*header.get_data_shape(), 1, 1)[:3]
-    grid = Grid(shape, _millimetres(header) @ _affine(header))
+    grid = Grid(_shape(header), _millimetres(header) @ _affine(header))
     qform = _qform(header)
     if qform is None and not header["sform_code"]:
         log.warning("%s: the header has no sform or qform; using its voxel sizes alone", name)

@@ -36,8 +36,8 @@ class Protocol:
     """
 
     profiles: tuple[Profile, ...]
-    noise: float = 0.0
-    source: str = "options"
+    noise: float
+    source: str
 
 
 def as_record(profiles: Sequence[Profile | None], noise: float) -> dict[str, Any]:

@@ -57,11 +57,10 @@ class Scorer:
             kept = kept & ~self._aligned(estimate, estimate.missing)
             if not kept.any():
                 raise InputError("it has no finite voxel to score")
-        if self.reference.missing is not None or estimate.missing is not None:
-            # Filled voxels must not reach the SSIM of their neighbours as errors.
-            for volume in (self.reference, estimate):
-                if volume.missing is not None:
-                    data = np.where(self._aligned(volume, volume.missing), truth, data)
+        # Filled voxels must not reach the SSIM of their neighbours as errors.
+        for volume in (self.reference, estimate):
+            if volume.missing is not None:
+                data = np.where(self._aligned(volume, volume.missing), truth, data)
 
         errors = np.square((data - truth) / np.float32(self.range))
         nmse = float(errors.mean(dtype=np.float64, where=kept))

@@ -28,8 +28,12 @@ def beside(out: Path, ending: str) -> Path:
 class Progress:
     step: int = 0
     seconds: float = 0.0
-    best: float | None = None  # the lowest validation loss
     log: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def best(self) -> dict[str, Any]:
+        """The first validation with the lowest loss."""
+        return min(self.log, key=lambda row: row["val_loss"])
 
 
 @dataclass

@@ -132,7 +132,7 @@ class Loop:
             if stopped and self.crew.rank == 0:
                 self.state.save(self.out)
         if not quiet:
-            best = min(progress.log, key=lambda row: row["val_loss"])
+            best = progress.best
             log.info(
                 "%s: %+.2f dB over the linear start on validation, at step %d of %d",
                 self.out,
@@ -156,13 +156,11 @@ class Loop:
             }
         )
         recent.clear()
-        improved = progress.best is None or loss < progress.best
-        progress.best = loss if improved else progress.best
         if self.crew.rank == 0:
             # The state goes first: a checkpoint without one could be neither resumed nor overwritten.
             if not self.out.exists():
                 self.state.save(self.out)
-            if improved or not self.out.exists():
+            if progress.best is progress.log[-1] or not self.out.exists():
                 self.state.save_best(self.out)
             self.state.save(self.out)
 

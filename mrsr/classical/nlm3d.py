@@ -1,0 +1,23 @@
+"""Manjón et al., "Non-local MRI upsampling": non-local means and agreement with the scan, in turn.
+
+Departures: agreement is through the true acquisition, where the paper assumes block means and so would
+undo no blur; the start is the linear inverse; and the strength halves on a fixed schedule.
+"""
+
+import numpy as np
+from tqdm import tqdm
+
+from mrsr.classical import nonlocal_means, setting
+from mrsr.core.acquisition import Acquisition
+
+COPIES = 10  # of the fine volume, held at once
+STRENGTHS = (1, 1, 0.5, 0.5, 0.25, 0.25)
+
+
+def solve(scan: np.ndarray, operator: Acquisition, quiet: bool = True) -> np.ndarray:
+    scan = setting.prepared(scan, operator)
+    image = operator.inverse(scan)
+    strength = nonlocal_means.strength(image)
+    for share in tqdm(STRENGTHS, unit="round", leave=False, disable=quiet or None):
+        image = setting.back_projected(nonlocal_means.filtered(image, strength * share), scan, operator)
+    return image

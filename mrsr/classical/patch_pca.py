@@ -1,0 +1,102 @@
+"""The denoiser of Kaur et al., "Super Resolution of Magnetic Resonance Images".
+
+In each of three rounds, 5x5 patches are clustered. A patch whose residual after projection on its
+cluster's leading components is near the cluster's mean residual is textured, and becomes that
+projection. Any other is smooth, and becomes its mean.
+
+That rule, `literal`, also flattens strong edges. `gated` departs from it in four ways:
+- a patch is flattened only if it holds no more than noise would;
+- a residual far above the noise is kept;
+- the rounds take the three planes in turn;
+- the Rician bias is removed.
+"""
+
+from functools import partial
+
+import numpy as np
+from tqdm import tqdm
+
+from mrsr.classical import patches
+from mrsr.classical.dictionary import CLUSTERS, Dictionary, energy, split
+
+SIDE, KEPT, ROUNDS = 5, 10, 3
+FREE = SIDE**2 - 1  # dimensions of a patch without its mean
+TEXTURED = (0.7, 1.8)  # the residual, over its cluster's mean
+MARGIN = 2.0  # energy up to this many times the noise's counts as noise
+LEFT = 0.3  # about the share of the noise that a round leaves
+SAMPLES = 100_000
+PLANES = ((SIDE, SIDE, 1), (SIDE, 1, SIDE), (1, SIDE, SIDE))
+
+
+def gated(
+    scan: np.ndarray, sigma: float | None, rician: bool, quiet: bool = True, rounds: int = ROUNDS
+) -> tuple[np.ndarray, float]:
+    """Return the denoised scan and its noise. Any thick axis is the last."""
+    sigma = noise_level(scan) if sigma is None else sigma
+    planes = PLANES if min(scan.shape) >= SIDE else PLANES[:1]
+    for number in tqdm(range(rounds), unit="round", leave=False, disable=quiet or None):
+        scan = _round(scan, planes[number % len(planes)], sigma * LEFT**number)
+    return (_unbiased(scan, sigma) if rician else scan), sigma
+
+
+def literal(
+    scan: np.ndarray, sigma: float | None, rician: bool, quiet: bool = True
+) -> tuple[np.ndarray, float]:
+    """The paper's rule, which heeds neither the noise's level nor its kind."""
+    level = noise_level(scan)
+    for _ in tqdm(range(ROUNDS), unit="round", leave=False, disable=quiet or None):
+        scan = _round(scan, PLANES[0], None)
+    return scan, level
+
+
+def noise_level(scan: np.ndarray) -> float:
+    """From the residuals of the plainest patches of tissue; Rician noise is narrower in air."""
+    rows = split(patches.sample(scan, PLANES[0], scan > scan.mean(), SAMPLES, np.random.default_rng(0)))[1]
+    coefficients = rows @ np.linalg.eigh(rows.T @ rows)[1][:, ::-1]
+    # Choosing by the leading components leaves the noise in the others as it was.
+    plainest = np.argsort(energy(coefficients[:, :KEPT]))[: 1 + len(rows) // 10]
+    # The median of a chi-squared variable is about 2/3 under its mean.
+    return float(np.sqrt(np.median(energy(coefficients[plainest, KEPT:])) / (FREE - KEPT - 2 / 3)))
+
+
+def _learn(scan: np.ndarray, size: tuple[int, ...]) -> tuple[Dictionary, np.ndarray]:
+    """Return a dictionary, and each cluster's mean squared residual."""
+    rng = np.random.default_rng(0)
+    rows = split(patches.sample(scan, size, scan != 0, SAMPLES, rng))[1]
+    dictionary, usual = Dictionary.fit(rows, rng), np.zeros(CLUSTERS, np.float32)
+
+    def note(coefficients: np.ndarray, cluster: int) -> np.ndarray:
+        usual[cluster] = energy(coefficients[:, KEPT:]).mean()
+        return coefficients
+
+    dictionary.rebuilt(rows, note)
+    return dictionary, usual
+
+
+def _round(scan: np.ndarray, size: tuple[int, ...], sigma: float | None) -> np.ndarray:
+    dictionary, usual = _learn(scan, size)
+
+    def shrink(coefficients: np.ndarray, cluster: int) -> np.ndarray:
+        residual = energy(coefficients[:, KEPT:])
+        smooth = (residual <= TEXTURED[0] * usual[cluster]) | (residual >= TEXTURED[1] * usual[cluster])
+        if sigma is None:
+            coefficients[:, KEPT:] = 0
+        else:
+            smooth &= energy(coefficients) < MARGIN * FREE * sigma**2
+            excess = np.maximum(residual - np.float32(MARGIN * (FREE - KEPT) * sigma**2), 0)
+            coefficients[:, KEPT:] *= (excess / (residual + np.float32(1e-20)))[:, None]
+        coefficients[smooth] = 0
+        return coefficients
+
+    return patches.Lattice(scan.shape, size).filtered(scan, partial(dictionary.rebuilt, function=shrink))
+
+
+def _unbiased(mean: np.ndarray, sigma: float) -> np.ndarray:
+    """The signal whose magnitude has this mean under Rician noise."""
+    from scipy.special import i0e, i1e
+
+    signal = np.linspace(0, 8, 65)
+    quarter = signal**2 / 4
+    expected = np.sqrt(np.pi / 2) * ((1 + 2 * quarter) * i0e(quarter) + 2 * quarter * i1e(quarter))
+    bias = np.interp(mean, expected * sigma, (expected - signal) * sigma).astype(np.float32)
+    return np.maximum(mean - bias, 0)

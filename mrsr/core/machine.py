@@ -1,0 +1,53 @@
+"""The cores and memory that this job was given, which on a cluster are fewer than the machine has."""
+
+import os
+from contextlib import suppress
+from functools import cache
+from math import ceil
+from pathlib import Path
+
+CGROUPS = Path("/sys/fs/cgroup")
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def threads() -> int:
+    """OMP_NUM_THREADS if set; else the fewest that Slurm, the CPU affinity or a container allows."""
+    if asked := _variables("OMP_NUM_THREADS"):
+        return asked[0]
+    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    slurm = _variables("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE")[:1]
+    return min([visible, *slurm, *(ceil(quota / period) for quota, period in _limits("cpu.max"))])
+
+
+def use_threads(count: int) -> None:
+    """The numerical libraries read these when they load, so call this before importing them."""
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(count)))
+
+
+@cache
+def memory() -> int:
+    """In bytes."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    limits += [limit for name in ("memory.max", "memory.limit_in_bytes") for (limit,) in _limits(name)]
+    limits += [megabytes * 2**20 for megabytes in _variables("SLURM_MEM_PER_NODE")]
+    cores = max(_variables("SLURM_CPUS_ON_NODE"), default=1)
+    return min(limits + [megabytes * 2**20 * cores for megabytes in _variables("SLURM_MEM_PER_CPU")])
+
+
+def _variables(*names: str) -> list[int]:
+    values = (os.environ.get(name, "") for name in names)
+    return [int(value) for value in values if value.isdecimal() and int(value)]
+
+
+def _limits(name: str) -> list[list[int]]:
+    """The numbers in each control file of this name that applies to the process and sets a limit."""
+    found = []
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controller, path = line.split(":", 2)
+            for group in (Path(path), *Path(path).parents):
+                with suppress(OSError, ValueError):
+                    found.append(
+                        [*map(int, Path(f"{CGROUPS}/{controller}{group}", name).read_text().split())]
+                    )
+    return found

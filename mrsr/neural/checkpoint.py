@@ -10,6 +10,7 @@ from mrsr.core import card as cards
 from mrsr.core import files
 from mrsr.core.card import Card
 from mrsr.core.errors import InputError, concerning
+from mrsr.core.recipe import TASKS, task_of
 from mrsr.neural.networks import names
 from mrsr.neural.networks.base import Network
 from mrsr.neural.wrapper import WRAPPERS
@@ -32,21 +33,23 @@ def save(path: Path, card: Card, network: Network) -> None:
     write(path, card, {k: v.half() if v.ndim == 5 else v for k, v in network.state_dict().items()})
 
 
-def load(path: Path, device: torch.device) -> tuple[Card, Network]:
+def load(path: Path, device: torch.device, task: str = "super-resolve") -> tuple[Card, Network]:
     card, tensors = read(path)
     with concerning(path):
+        if card.task != task and card.task in TASKS:
+            raise InputError(f"it was trained with --task {card.task}, so it cannot {task}")
         return card, assemble(card, tensors, device)
 
 
 def assemble(card: Card, tensors: dict[str, Tensor], device: torch.device) -> Network:
-    if card.task != "super-resolve" or card.wrapper not in WRAPPERS:
+    if card.task != task_of(card.wrapper) or card.wrapper not in WRAPPERS:
         raise InputError(f"this mrsr cannot run a {card.wrapper} network made to {card.task}; upgrade mrsr")
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise InputError("some of its weights are not finite; it is damaged")
     try:
         # On the meta device, a card that claims a huge network allocates nothing.
         with torch.device("meta"):
-            network = names.build(card.network, card.config)
+            network = names.build(card.network, card.config, card.task)
         network.load_state_dict(tensors, assign=True)
     except (RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"its tensors do not fit the {card.network} network that it names") from error

@@ -23,6 +23,8 @@ class Context:
 
     projections: list[Tensor]  # an axis each, (batch, n, n): the inverse times the forward matrix
     condition: Tensor  # batch, CONDITIONS: factors, blurs and noise
+    # For a denoiser, which has no projections, and whose one condition is that the noise is Rician:
+    noise: Tensor | None = None  # batch, 1, x, y, z: the noise's standard deviation
 
     @classmethod
     def of(cls, operator: Acquisition, signed: bool, device: torch.device) -> "Context":
@@ -50,19 +52,25 @@ class Context:
 
     @classmethod
     def join(cls, parts: Sequence["Context"]) -> "Context":
+        noises = [part.noise for part in parts if part.noise is not None]
         return cls(
-            [torch.cat([part.projections[axis] for part in parts]) for axis in range(3)],
+            [torch.cat(along) for along in zip(*(part.projections for part in parts), strict=True)],
             torch.cat([part.condition for part in parts]),
+            torch.cat(noises) if noises else None,
         )
 
-    def tile(self, box: Sequence[slice], shape: Sequence[int]) -> "Context":
-        """Return the part inside `box`, padded at the far end to `shape`."""
-        pad = torch.nn.functional.pad
-        extra = [n - (s.stop - s.start) for n, s in zip(shape, box, strict=True)]
+    def tile(self, box: Sequence[slice], padding: Sequence[tuple[int, int]] = ((0, 0),) * 3) -> "Context":
+        """Return the part inside `box`, with `padding` before and after it on each axis."""
+        parts = zip(self.projections, box, padding, strict=True)
         return Context(
-            [pad(p[:, s, s], (0, e, 0, e)) for p, s, e in zip(self.projections, box, extra, strict=True)],
-            self.condition,
+            [torch.nn.functional.pad(p[:, s, s], ends * 2) for p, s, ends in parts], self.condition
         )
+
+    def sampled(self) -> Tensor:
+        """How much more than the average voxel the scanner saw of each: (batch, 1, x, y, z)."""
+        steps = self.condition[:, : -2 : 2 + len(FREQUENCIES)].exp()
+        x, y, z = (p.diagonal(0, 1, 2) * steps[:, [axis]] - 1 for axis, p in enumerate(self.projections))
+        return (x[:, :, None, None] + y[:, None, :, None] + z[:, None, None])[:, None]
 
     def project(self, image: Tensor) -> Tensor:
         """Return the part of `image` (batch, channel, x, y, z) that the scanner measures."""

@@ -24,6 +24,12 @@ def of(start: np.ndarray, noise: float) -> np.ndarray:
     return need if noise else need * np.clip(2 * np.maximum(high, -low) / AIR - 1.5, 0, 1)
 
 
+def varying(scan: np.ndarray) -> np.ndarray:
+    """A denoiser's need: all but where the scan is exactly constant, as in a mask."""
+    sample = scan[::2, ::2, ::2]
+    return (_highest_nearby(sample) > -_highest_nearby(-sample)).astype(np.float32)
+
+
 def _highest_nearby(sample: np.ndarray) -> np.ndarray:
     """The maximum over each cell and those that touch it, from two samples a cell and axis."""
     for _ in range(3):

@@ -37,7 +37,7 @@ class Batch:
         start, target, trusted = (
             tiling.inside(x, box).clone() for x in (self.start, self.target, self.trust)
         )
-        return Batch(start, target, trusted, self.context.tile(box, [side] * 3))
+        return Batch(start, target, trusted, self.context.tile(box))
 
 
 class Scanner:

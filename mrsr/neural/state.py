@@ -49,17 +49,22 @@ class State:
 
     @classmethod
     def begin(cls, name: str, recipe: Recipe, init: Path | None, device: torch.device) -> "State":
-        torch.manual_seed(recipe.seed)
+        """`init` may be a network that this one extends, whose further layers then start anew."""
+        kind = names.kind(name)
+        if recipe.wrapper not in kind.wrappers:
+            raise InputError(f"{name} does not run with --wrapper {recipe.wrapper}")
+        config = kind.configs.get(recipe.task, {})
         if init:
-            card, network = checkpoint.load(init, device)
+            card, parent = checkpoint.load(init, device, recipe.task)
             if card.wrapper != recipe.wrapper:
                 raise InputError(f"{init}: it was trained with --wrapper {card.wrapper}; give that too")
-            return cls(card.network, network, recipe, {"init": init.name})
-        network = names.build(name, {}).place(device)
-        if recipe.wrapper not in network.wrappers:
-            raise InputError(f"{name} runs only with --wrapper {' or '.join(network.wrappers)}")
+            config = config | card.config if card.network == name else config
+        torch.manual_seed(recipe.seed)
+        network = names.build(name, config, recipe.task).place(device)
         _initialise(network, recipe)
-        return cls(name, network, recipe, {"init": None})
+        if init and not network.inherit(parent):
+            raise InputError(f"{init}: its weights are a {card.network}'s; give --model {card.network}")
+        return cls(name, network, recipe, {"init": init and init.name})
 
     @classmethod
     def load(cls, out: Path, device: torch.device) -> "State":
@@ -95,7 +100,7 @@ class State:
 
     def _card(self, **more: object) -> Card:
         training = {"version": __version__, "recipe": asdict(self.recipe), **self.about, **more}
-        return Card(self.name, self.network.config, wrapper=self.recipe.wrapper, training=training)
+        return Card(self.name, self.network.config, self.recipe.task, self.recipe.wrapper, training)
 
 
 def _initialise(network: Network, recipe: Recipe) -> None:
@@ -107,7 +112,7 @@ def _initialise(network: Network, recipe: Recipe) -> None:
                     nn.init.zeros_(layer.bias)
     elif recipe.weights == "symmetric" and network.symmetric:
         symmetry.initialise(network)
-    if recipe.wrapper == "residual":
+    if recipe.wrapper != "plain":
         for layer in network.output_layers():
             for parameter in layer.parameters():
                 nn.init.zeros_(parameter)

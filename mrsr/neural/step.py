@@ -25,7 +25,7 @@ class Objective(nn.Module):
 
     def forward(self, parts: list[Batch]) -> Tensor:
         batch = Batch.join(parts)
-        return self.network.objective(
+        return self.wrapper.side_loss(self.network, batch.start, batch.context) + self.network.objective(
             self.wrapper.run(self.network, batch.start, batch.context),
             lambda output: self.wrapper.finish(batch.start, output, batch.trust, batch.context),
             lambda image: self.loss(image, batch.target, batch.start),

@@ -12,7 +12,7 @@ from mrsr.core.dataset import Entry
 from mrsr.core.grid import Grid
 from mrsr.core.protocol import Profile
 from mrsr.core.recipe import Recipe
-from mrsr.neural import acquisitions, targets
+from mrsr.neural import acquisitions, noisy, targets
 from mrsr.neural.pairs import Batch, Scanner
 from mrsr.neural.scans import Pool, Scan
 from mrsr.neural.wrapper import WRAPPERS
@@ -33,7 +33,8 @@ class Stream(Protocol):
 
 def build(entries: Sequence[Entry], recipe: Recipe, device: torch.device) -> Stream:
     """Also reads every scan once, so that a bad one is named now and not hours into a run."""
-    return (Volumes if recipe.factors else Patches)(entries, recipe, device)
+    kind = NoisyPatches if recipe.task == "denoise" else Volumes if recipe.factors else Patches
+    return kind(entries, recipe, device)
 
 
 class Patches:
@@ -61,6 +62,19 @@ class Patches:
             draw = acquisitions.draw(side, default_rng([self.recipe.seed, key[1]]))
             self.scanners[key] = Scanner(draw, WRAPPERS[self.recipe.wrapper], self.device)
         return self.scanners[key]
+
+
+class NoisyPatches(Patches):
+    """Each patch is varied, then given noise of a random kind."""
+
+    def patch(self, number: int) -> Batch:
+        self.pool.turn(number // PATCHES_PER_TURN)
+        rng = default_rng([self.recipe.seed, 1, number])
+        return noisy.pair(targets.quiet(self.pool.pick(rng), self.recipe.patch, rng), rng)
+
+    def held_out(self, scan: Scan, count: int, rng: Generator) -> Iterator[Batch]:
+        for _ in range(count):
+            yield noisy.pair(targets.quiet(scan, VALIDATION_PATCH, rng), rng)
 
 
 class Volumes:

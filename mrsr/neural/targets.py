@@ -1,5 +1,7 @@
 """Training targets: patches of real scans, varied beyond what a small data set holds."""
 
+from functools import lru_cache
+
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -28,7 +30,27 @@ def plain(scan: Scan, side: int, rng: Generator) -> Tensor:
 
 def varied(scan: Scan, side: int, rng: Generator) -> Tensor:
     patch = _shrunk(scan, side, rng) if rng.random() < 0.3 else plain(scan, side, rng)
-    patch = patch.permute(*rng.permutation(3).tolist()).flip(np.flatnonzero(rng.random(3) < 0.5).tolist())
+    return _altered(patch.permute(*rng.permutation(3).tolist()), rng)
+
+
+def quiet(scan: Scan, side: int, rng: Generator) -> Tensor:
+    """A target for a denoiser. Most have larger voxels than the scan's, which averages its own noise away.
+
+    Some have thick slices, along the last axis.
+    """
+    size = rng.uniform(1, 1.6) if rng.random() < 0.94 else rng.uniform(1.6, 2.6)
+    steps = np.maximum(size * min(scan.voxel.min(), 1.0) ** 0.5 / scan.voxel, 1).clip(max=2.6)
+    order = rng.permutation(3)
+    if rng.random() < 0.12:
+        steps[order[2]] = rng.uniform(2, 5)
+    patch = _resampled(scan, side, steps, rng, blur=rng.uniform(0.4, 0.65))
+    return _altered(patch.permute(*order.tolist()), rng)
+
+
+def _altered(patch: Tensor, rng: Generator) -> Tensor:
+    """Mirror the patch, change its contrast, and paint shapes into it."""
+    side = len(patch)
+    patch = patch.flip(np.flatnonzero(rng.random(3) < 0.5).tolist())
     if rng.random() < 0.12:
         patch = _recoloured(patch, rng)
     elif rng.random() < 0.5:
@@ -48,11 +70,21 @@ def _shrunk(scan: Scan, side: int, rng: Generator) -> Tensor:
     steps = np.maximum(rng.uniform(1.1, 1.6) * min(scan.voxel.min(), 1.0) ** 0.5 / scan.voxel, 1).clip(
         max=2.5
     )
+    return _resampled(scan, side, steps, rng)
+
+
+def _resampled(scan: Scan, side: int, steps: np.ndarray, rng: Generator, blur: float = 0.0) -> Tensor:
+    """`blur` is a Gaussian's sigma, in the scan's voxels."""
     sides = np.round(side * steps).astype(int)
     samplings = [Sampling(n, side, (n / side - 1) / 2, n / side) for n in sides]
     patch = cut(scan, rng.choice(scan.tissue), sides)
-    matrices = [torch.from_numpy(kernels.lanczos(at)).to(patch) for at in samplings]
-    return separable.apply(matrices, patch).clamp_(min=0)
+    matrices = [_resampling(at, round(blur, 1)) for at in samplings]
+    return separable.apply([torch.from_numpy(m).to(patch) for m in matrices], patch).clamp_(min=0)
+
+
+@lru_cache(1024)
+def _resampling(at: Sampling, blur: float) -> np.ndarray:
+    return kernels.lanczos(at) @ kernels.smoothing(at.length, blur) if blur else kernels.lanczos(at)
 
 
 def _recoloured(patch: Tensor, rng: Generator) -> Tensor:

@@ -65,7 +65,7 @@ def plan(wanted: np.ndarray, shape: tuple[int, ...], halo: int, multiple: int, b
 
 def run(function: Callable[[Box], Tensor], tiles: Iterable[Tile], like: Tensor) -> Tensor:
     """Return the blend of what `function` gives in each tile, and zero elsewhere."""
-    result = torch.zeros_like(like)
+    result = like.new_zeros(like.shape)
     for tile in tiles:
         inner = (
             slice(k.start - s.start, k.stop - s.start) for k, s in zip(tile.kept, tile.seen, strict=True)

@@ -16,7 +16,7 @@ from tqdm import tqdm
 from mrsr.core import dataset
 from mrsr.core.dataset import Entry
 from mrsr.core.errors import InputError
-from mrsr.core.recipe import RECIPES
+from mrsr.core.recipe import RECIPES, task_of
 from mrsr.core.runtime import Runtime
 from mrsr.neural import device, losses, streams, team
 from mrsr.neural.schedule import Schedule
@@ -65,7 +65,7 @@ def train(request: Request, entries: Sequence[Entry], runtime: Runtime) -> int:
             request.out,
         )
         if crew.rank == 0:
-            dataset.save(entries, manifest)
+            dataset.save([replace(entry, path=entry.path.absolute()) for entry in entries], manifest)
             subjects = [len({entry.subject for entry in part}) for part in (train_set, val_set)]
             log.info("training on %d subjects, validating on %d", *subjects)
         return loop.run(runtime.quiet or crew.rank > 0)
@@ -75,6 +75,8 @@ def _state(request: Request, where: torch.device) -> State:
     if request.resume and beside(request.out, "state.safetensors").exists():
         state = State.load(request.out, where)
         asked = (asdict(RECIPES[request.recipe]) if request.recipe else {}) | request.settings
+        if (task := state.recipe.task) != task_of(asked.get("wrapper", state.recipe.wrapper)):
+            raise InputError(f"{request.out}: its run has --task {task}; choose another --out")
         for fixed in ("wrapper", "factors", "loss", "optimiser", "weights", "seed"):
             if asked.get(fixed, was := getattr(state.recipe, fixed)) != was:
                 raise InputError(

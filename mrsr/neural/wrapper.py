@@ -6,7 +6,7 @@ from torch import Tensor
 from mrsr.core import kernels, separable
 from mrsr.core.acquisition import Acquisition
 from mrsr.core.grid import samplings
-from mrsr.neural import device
+from mrsr.neural import device, gauge
 from mrsr.neural.context import Context
 from mrsr.neural.networks.base import Network
 
@@ -15,6 +15,8 @@ from mrsr.neural.networks.base import Network
 GAIN = 16.0
 # Noise at which the scan is half trusted.
 HALF_TRUST_NOISE = 0.004
+# Added to the noise that a denoiser's input is divided by, so that a clean scan's edges stay in range.
+QUIET = 0.015
 
 
 class Plain:
@@ -28,17 +30,21 @@ class Plain:
         along = samplings(operator.fine, operator.coarse)
         return [None if at.is_identity else kernels.fourier(at, wraps=False) for at in along]
 
-    def bands(self, start: Tensor) -> list[Tensor]:
+    def bands(self, start: Tensor, context: Context | None = None) -> list[Tensor]:
         """The network's input, in parts that sum to it."""
         return [start]
 
     def run(self, network: Network, start: Tensor, context: Context) -> list[Tensor]:
-        bands = self.bands(start)
+        bands = self.bands(start, context)
         with device.autocast(start.device):
             return [output.float() for output in network.from_bands(bands, context)]
 
     def finish(self, start: Tensor, output: Tensor, trusted: Tensor | float, context: Context) -> Tensor:
         return output
+
+    def side_loss(self, network: Network, start: Tensor, context: Context) -> Tensor | float:
+        """The loss of any layers that the task adds to the network."""
+        return 0.0
 
 
 class Residual(Plain):
@@ -54,9 +60,8 @@ class Residual(Plain):
     def start(self, operator: Acquisition) -> separable.Matrices:
         return operator.inverses
 
-    def bands(self, start: Tensor) -> list[Tensor]:
-        blurs = [torch.from_numpy(kernels.smoothing(n, 1.2)).to(start) for n in start.shape[2:]]
-        low = separable.apply(blurs, start)
+    def bands(self, start: Tensor, context: Context | None = None) -> list[Tensor]:
+        low = _smoothed(start)
         detail = (start - low).mul_(GAIN)
         # A stray voxel thousands of times too bright must not swamp its surroundings.
         return [detail.clamp_(-GAIN, GAIN), low.clamp_(-1, 3).mul_(2).sub_(1)]
@@ -66,7 +71,32 @@ class Residual(Plain):
         return measured.sub_(output).div_(-GAIN).add_(start)
 
 
-WRAPPERS = {"residual": Residual(), "plain": Plain()}
+class Denoise(Plain):
+    """The scan plus a learned correction, which is in units of the noise and so vanishes with it."""
+
+    def bands(self, start: Tensor, context: Context | None = None) -> list[Tensor]:
+        assert context is not None and context.noise is not None
+        low, noise = _smoothed(start), context.noise
+        detail = (start - low).div_(noise + QUIET).clamp_(-GAIN, GAIN)
+        # Rician noise brightens a voxel the more, the nearer its signal is to the noise.
+        rician = (noise / torch.maximum(low, noise)).mul_(2 * context.condition[..., None, None, None])
+        return [detail, low.clamp_(-1, 3).mul_(2).sub_(1), rician, noise.log().mul_(0.5).add_(1.5)]
+
+    def finish(self, start: Tensor, output: Tensor, trusted: Tensor | float, context: Context) -> Tensor:
+        assert context.noise is not None
+        return torch.addcmul(start, output, context.noise)
+
+    def side_loss(self, network: Network, start: Tensor, context: Context) -> Tensor | float:
+        assert context.noise is not None
+        return gauge.of(network).loss(start, context.noise)
+
+
+WRAPPERS = {"residual": Residual(), "plain": Plain(), "denoise": Denoise()}
+
+
+def _smoothed(image: Tensor) -> Tensor:
+    blurs = [torch.from_numpy(kernels.smoothing(n, 1.2)).to(image) for n in image.shape[2:]]
+    return separable.apply(blurs, image)
 
 
 def trust(operator: Acquisition, start: Tensor) -> Tensor | float:

@@ -7,9 +7,14 @@ from mrsr import models
 from mrsr.core.acquisition import Acquisition
 from mrsr.core.grid import Grid
 from mrsr.core.protocol import Profile
-from mrsr.neural import symmetry
+from mrsr.core.recipe import TASKS, Recipe
+from mrsr.neural import acquisitions, losses, noisy, symmetry
 from mrsr.neural.context import Context
 from mrsr.neural.networks import blocks, names
+from mrsr.neural.networks.rrdb import Dense
+from mrsr.neural.pairs import Scanner
+from mrsr.neural.state import State
+from mrsr.neural.step import Objective
 from mrsr.neural.wrapper import Residual, trust
 
 CPU = torch.device("cpu")
@@ -61,3 +66,26 @@ def test_everything_stays_on_the_networks_device(name):
         start, Residual().run(network, start, context)[0], trust(OPERATOR, start), context
     )
     assert (image.device, image.shape) == (meta, start.shape)
+
+
+@torch.no_grad()
+def test_a_dense_block_equals_its_layers_run_one_by_one():
+    block, x = Dense(6), torch.randn(1, 6, 5, 6, 7, generator=torch.manual_seed(0))
+    maps = x
+    for layer in block.layers:
+        maps = torch.cat([maps, layer(maps).relu()], 1)
+    torch.testing.assert_close(block(x), block.fuse(maps))
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_training_and_the_added_heads_stay_on_the_device(task):
+    meta = torch.device("meta")
+    state = State.begin(
+        "lean", Recipe(wrapper="denoise" if task == "denoise" else "residual", weights="free"), None, CPU
+    )
+    state.network.to(meta)
+    target, rng = torch.empty(16, 16, 16, device=meta), np.random.default_rng(0)
+    scanner = Scanner(acquisitions.draw(16, rng), Residual(), meta)
+    batches = [(noisy.pair if task == "denoise" else scanner.pair)(target, rng) for _ in range(12)]
+    Objective(state, losses.relative)(batches).backward()
+    assert all(parameter.grad.device == meta for parameter in state.network.parameters())

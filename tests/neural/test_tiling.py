@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from mrsr.core import simulate
 from mrsr.core.grid import Grid
-from mrsr.core.runtime import Runtime
+from mrsr.core.runtime import LIBRARIES, Runtime
 from mrsr.core.volume import Volume
 from mrsr.neural import tiling
 from mrsr.restore import Upsampler
@@ -40,7 +40,7 @@ def test_small_tiles_leave_no_seam(model, kind, brain):
     slab = Volume(brain.data[:32], Grid((32, 80, 84), brain.grid.affine))
     low = simulate.scan(slab, slab.grid.scaled(3), kind)
     whole, tiled = (
-        Upsampler(model, Runtime(tile_memory=size))(low, slab.grid).data for size in (2**32, 2**20)
+        Upsampler(model, Runtime(max_memory=size))(low, slab.grid).data for size in (None, LIBRARIES + 2**23)
     )
     # Truncated k-space rings without end, so lean sees a little less of it in a tile.
     share = 0.06 if (model, kind) == ("lean", "kspace") else 0.03
@@ -48,3 +48,17 @@ def test_small_tiles_leave_no_seam(model, kind, brain):
     for axis in (1, 2):
         steps = [np.abs(np.diff(x, axis=axis)).mean(axis=(0, 3 - axis)) for x in (tiled, whole)]
         np.testing.assert_allclose(*steps, rtol=0.03)
+
+
+def test_running_out_of_gpu_memory_brings_smaller_tiles(brain):
+    low, upsample = simulate.scan(brain, brain.grid.scaled(2)), Upsampler()
+    whole, sizes = upsample(low).data, []
+
+    def scarce(_layer, inputs):
+        sizes.append(inputs[0][0, 0].numel() * 8)
+        if sizes[-1] > 300_000:
+            raise torch.OutOfMemoryError
+
+    upsample.solver.network.stem.register_forward_pre_hook(scarce)
+    assert np.std(upsample(low).data - whole) < 0.03 * np.std(whole - brain.data)
+    assert sizes[0] > 300_000

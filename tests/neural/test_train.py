@@ -1,7 +1,9 @@
 import csv
 import json
+import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -9,8 +11,11 @@ import torch
 from helpers import MRSR, load, mrsr, psnr, refusal
 from safetensors.torch import load_file, save_file
 
+from mrsr import models
 from mrsr.core.errors import InputError
+from mrsr.core.recipe import Recipe
 from mrsr.neural import checkpoint
+from mrsr.neural.state import State
 
 QUICK = ["--patch", "16", "--batch", "2", "--validation-patches", "6", "--threads", "1"]
 
@@ -98,3 +103,25 @@ def test_a_foreign_checkpoint_is_refused(card, cause, tmp_path):
 def test_a_pickle_is_never_loaded(scan, out, tmp_path):
     torch.save({"w": torch.zeros(1)}, tmp_path / "model.pt")
     assert "never loaded" in refusal("infer", "--model", tmp_path / "model.pt", scan, out)
+
+
+def test_a_kill_while_saving_loses_no_earlier_checkpoint(trained, scans, tmp_path):
+    for path in trained.parent.iterdir():
+        shutil.copy(path, tmp_path)
+    out = tmp_path / trained.name
+    words = ["train", *QUICK, "--steps", "152", "--resume", "--out", str(out), str(scans)]
+    # The process dies with a file written out but not yet renamed.
+    dying = "import os; from mrsr.cli.main import run; os.fsync = lambda _: os.kill(os.getpid(), 9); run()"
+    assert subprocess.run([sys.executable, "-c", dying, *words]).returncode == -9
+    assert all((tmp_path / path.name).read_bytes() == path.read_bytes() for path in trained.parent.iterdir())
+    mrsr(*words)
+    assert log_of(out)[-1]["step"] == "152"
+
+
+@pytest.mark.parametrize(("child", "parent"), [("unetmss", "unet"), ("spsr", "rrdb")])
+def test_a_network_starts_as_good_as_the_one_it_extends(child, parent):
+    cpu, x = torch.device("cpu"), torch.rand(1, 1, 8, 8, 12, generator=torch.manual_seed(0))
+    grown = State.begin(child, Recipe(), models.locate(parent), cpu).network.eval()
+    torch.testing.assert_close(grown(x), checkpoint.load(models.locate(parent), cpu)[1].eval()(x))
+    with pytest.raises(InputError, match=f"give --model {child}"):
+        State.begin(parent, Recipe(), models.locate(child), cpu)

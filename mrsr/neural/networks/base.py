@@ -1,7 +1,7 @@
 """What the trainer and the tiler need to know about a network."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +16,9 @@ class Network(nn.Module):
     halo = 10  # voxels from a tile's edge past which the edge no longer shows
     values_per_voxel = 400  # the most activations alive at once in inference
     symmetric = False  # whether its channels come in the groups that `neural.symmetry` needs
-    wrappers: tuple[str, ...] = ("residual", "plain")  # those it can sit in
+    wrappers: tuple[str, ...] = ("residual", "plain", "denoise")  # those it can sit in
+    configs: ClassVar[dict[str, dict[str, Any]]] = {}  # the arguments that a new one gets, by task
+    with_error = False  # asks for the log of the output's error as a second output
 
     def __init__(self, **config: Any) -> None:
         super().__init__()
@@ -33,6 +35,20 @@ class Network(nn.Module):
     def output_layers(self) -> list[nn.Conv3d]:
         """The last layers. Zeroed, they make training begin from the linear start."""
         return [layer for layer in self.modules() if isinstance(layer, nn.Conv3d) and layer.out_channels == 1]
+
+    def inherit(self, parent: "Network") -> bool:
+        """Take the weights of a network that this one is or extends. Return whether it is such a one."""
+        if related := isinstance(self, type(parent)):
+            self.load_state_dict(parent.state_dict(), strict=False)
+        return related
+
+    def predicts_error(self) -> bool:
+        """Whether it heeds `with_error`."""
+        return False
+
+    def sites(self) -> list[nn.Module]:
+        """The blocks whose outputs `mrsr uncertainty` perturbs."""
+        return []
 
     def objective(
         self,

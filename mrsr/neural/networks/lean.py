@@ -1,30 +1,38 @@
 """The default network: residual blocks at a half and a quarter of the output's resolution."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
+from mrsr.neural import device
 from mrsr.neural.context import CONDITIONS, Context
 from mrsr.neural.networks.base import Network
 from mrsr.neural.networks.blocks import conv, shuffle, unshuffle
 from mrsr.neural.symmetry import GROUP
 
 EMBEDDING = 64
+TYPICAL_LOG_ERROR = -3.5
+# Errors are modelled as Student's t with these degrees of freedom. Its scale times T_TO_NORMAL is the
+# standard deviation of the normal distribution that has the same 90 % interval.
+FREEDOM, T_TO_NORMAL = 6, 1.943 / 1.645
 
 
 class Block(nn.Module):
-    """A residual block whose hidden channels are scaled and shifted to suit the acquisition."""
+    """A residual block. If `informed`, its hidden channels are scaled and shifted to suit the acquisition."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, informed: bool = True) -> None:
         super().__init__()
         self.first, self.second = conv(width, width), conv(width, width)
-        self.modulation = nn.Linear(EMBEDDING, 2 * width // GROUP)
+        self.modulation = nn.Linear(EMBEDDING, 2 * width // GROUP) if informed else None
 
-    def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
-        modulation = self.modulation(embedding).repeat_interleave(GROUP, 1)
-        scale, shift = modulation[:, None, None, None].chunk(2, -1)
+    def forward(self, x: Tensor, embedding: Tensor | None) -> Tensor:
         hidden = self.first(x).movedim(1, -1)
-        # Writing over the input saves an allocation, but a gradient needs it.
-        hidden = torch.addcmul(shift, hidden, 1 + scale, out=None if hidden.requires_grad else hidden)
+        if self.modulation is not None:
+            modulation = self.modulation(embedding).repeat_interleave(GROUP, 1)
+            scale, shift = modulation[:, None, None, None].chunk(2, -1)
+            # Writing over the input saves an allocation, but a gradient needs it.
+            hidden = torch.addcmul(shift, hidden, 1 + scale, out=None if hidden.requires_grad else hidden)
         return self.second(hidden.relu_().movedim(-1, 1)).add_(x)
 
 
@@ -42,40 +50,97 @@ class Feedback(nn.Module):
         return self.absorb(unshuffle(context.project(shuffle(self.draft(x))))).add_(x)
 
 
+class ErrorHead(nn.Module):
+    """Predicts the log of each voxel's error from the trunk's last features, and never alters the trunk."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.features, self.extras = nn.Conv3d(inputs, width, 1), nn.Conv3d(2 * GROUP, width, 1)
+        self.block, self.out, self.level = Block(width), conv(width, GROUP), nn.Linear(EMBEDDING, 1)
+
+    def forward(self, x: Tensor, output: Tensor, embedding: Tensor, context: Context) -> Tensor:
+        extras = torch.cat([output.abs(), unshuffle(context.sampled().to(output))], 1)
+        x = self.block(self.features(x).add_(self.extras(extras)).relu_(), embedding)
+        level = self.level(embedding).float()[..., None, None, None] + TYPICAL_LOG_ERROR
+        return shuffle(self.out(x)) + level
+
+
 class Lean(Network):
+    """A denoiser has no acquisition to be `informed` of: the noise comes to it in two more `bands`."""
+
     multiple = 4
     halo = 20
     values_per_voxel = 40
     symmetric = True
-    wrappers = ("residual",)
+    wrappers = ("residual", "denoise")
+    configs = {
+        "super-resolve": {"error_width": 32},
+        "denoise": {"blocks": 4, "bands": 4, "informed": False},
+    }
 
-    def __init__(self, width: int = 48, blocks: int = 3, deep_width: int = 64, deep_blocks: int = 2) -> None:
-        super().__init__(width=width, blocks=blocks, deep_width=deep_width, deep_blocks=deep_blocks)
-        self.embed = nn.Sequential(
-            nn.Linear(CONDITIONS, EMBEDDING), nn.SiLU(), nn.Linear(EMBEDDING, EMBEDDING), nn.SiLU()
-        )
-        self.stem, self.out = conv(2 * GROUP, width), conv(width, GROUP)
-        self.blocks = nn.ModuleList(Block(width) for _ in range(blocks))
-        self.feedback = nn.ModuleList(Feedback(width) for _ in range(blocks - 1))
+    def __init__(
+        self,
+        width: int = 48,
+        blocks: int = 3,
+        deep_width: int = 64,
+        deep_blocks: int = 2,
+        bands: int = 2,
+        informed: bool = True,
+        error_width: int = 0,
+    ) -> None:
+        sizes = {"width": width, "blocks": blocks, "deep_width": deep_width, "deep_blocks": deep_blocks}
+        super().__init__(**sizes, bands=bands, informed=informed, error_width=error_width)
+        layers = nn.Linear(CONDITIONS, EMBEDDING), nn.SiLU(), nn.Linear(EMBEDDING, EMBEDDING), nn.SiLU()
+        self.embed = nn.Sequential(*layers) if informed else None
+        self.stem, self.out = conv(bands * GROUP, width), conv(width, GROUP)
+        self.blocks = nn.ModuleList(Block(width, informed) for _ in range(blocks))
+        self.feedback = nn.ModuleList(Feedback(width) for _ in range(informed * (blocks - 1)))
         self.down, self.up = nn.Conv3d(width, deep_width, 2, 2), nn.ConvTranspose3d(deep_width, width, 2, 2)
-        self.deep = nn.ModuleList(Block(deep_width) for _ in range(deep_blocks))
+        self.deep = nn.ModuleList(Block(deep_width, informed) for _ in range(deep_blocks))
+        self.error = ErrorHead(width, error_width) if error_width else None
+
+    def predicts_error(self) -> bool:
+        """A head that has not been trained yet is all zeros."""
+        return self.error is not None and bool(self.error.out.weight.any())
 
     def from_bands(self, bands: list[Tensor], context: Context) -> list[Tensor]:
-        embedding = self.embed(context.condition)
-        x = self.stem(unshuffle(torch.cat([band.to(embedding.dtype) for band in bands], 1)))
+        embedding = None if self.embed is None else self.embed(context.condition)
+        dtype = device.precision(bands[0].device)
+        x = self.stem(unshuffle(torch.cat([band.to(dtype) for band in bands], 1)))
         for number, block in enumerate(self.blocks):
-            if number:
+            if number and self.feedback:
                 x = self.feedback[number - 1](x, context)
             if number == 1:
                 x = self._surroundings(x, embedding).add_(x)
             x = block(x, embedding)
-        return [shuffle(self.out(x))]
+        output = self.out(x)
+        if self.error is None or embedding is None or not (self.training or self.with_error):
+            return [shuffle(output)]
+        return [shuffle(output), self.error(x.detach(), output.detach(), embedding.detach(), context)]
 
-    def _surroundings(self, x: Tensor, embedding: Tensor) -> Tensor:
+    def _surroundings(self, x: Tensor, embedding: Tensor | None) -> Tensor:
         x = self.down(x)
         for block in self.deep:
             x = block(x, embedding)
         return self.up(x)
 
     def output_layers(self) -> list[nn.Conv3d]:
-        return [self.out]
+        return [self.out] if self.error is None else [self.out, self.error.out]
+
+    def sites(self) -> list[nn.Module]:
+        return list(self.blocks)
+
+    def objective(
+        self,
+        outputs: list[Tensor],
+        finish: Callable[[Tensor], Tensor],
+        loss: Callable[[Tensor], Tensor],
+        target: Tensor,
+    ) -> Tensor:
+        image = finish(outputs[0])
+        if self.error is None:
+            return loss(image)
+        ratio = ((image.detach() - target).abs() + 1e-4) * (-outputs[1].clamp(min=-12)).exp() * T_TO_NORMAL
+        surprise = (outputs[1] + (FREEDOM + 1) / 2 * (ratio.square() / FREEDOM).log1p()).mean()
+        # Only its gradient counts, so that the logged loss stays the image's.
+        return loss(image) + 0.03 * (surprise - surprise.detach())

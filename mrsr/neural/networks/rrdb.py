@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from mrsr.neural.networks.base import Network
 from mrsr.neural.networks.blocks import conv
@@ -18,9 +19,19 @@ class Dense(nn.Module):
         self.fuse = nn.Conv3d(inputs + GROWTH * LAYERS, MAPS, 1, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        for layer in self.layers:
-            x = torch.cat([x, layer(x).relu_()], 1)
-        return self.fuse(x)
+        """Each layer reads all the maps before it.
+
+        Pushing each new map to all later layers at once gives the same sums from wider convolutions,
+        which run nearly twice as fast.
+        """
+        kernels, biases = zip(*(layer.parameters() for layer in self.layers), strict=True)
+        weights = [kernel.split([x.shape[1], *[GROWTH] * j], 1) for j, kernel in enumerate(kernels)]
+        maps, sums = [x], torch.cat(biases).to(x)[None, :, None, None, None]
+        for j in range(LAYERS):
+            pushed = functional.conv3d(maps[j], torch.cat([parts[j] for parts in weights[j:]]), padding=1)
+            complete, sums = pushed.add_(sums).split([GROWTH, pushed.shape[1] - GROWTH], 1)
+            maps.append(complete.relu())
+        return self.fuse(torch.cat(maps, 1))
 
 
 class Trunk(nn.Module):
@@ -47,3 +58,6 @@ class RRDB(Network):
 
     def forward(self, image: Tensor) -> list[Tensor]:
         return [self.out(self.trunk(image))]
+
+    def sites(self) -> list[nn.Module]:
+        return list(self.trunk.blocks)

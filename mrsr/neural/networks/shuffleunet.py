@@ -49,3 +49,7 @@ class ShuffleUNet(Network):
 
     def forward(self, image: Tensor) -> list[Tensor]:
         return [self.layers(image)]
+
+    def sites(self) -> list[nn.Module]:
+        """The paper names none, so each level and the stem."""
+        return [self.layers[0], *(layer for layer in self.modules() if isinstance(layer, Level))]

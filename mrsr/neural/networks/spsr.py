@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from mrsr.neural.networks.base import Network
 from mrsr.neural.networks.blocks import gradient_magnitude
-from mrsr.neural.networks.rrdb import FEATURES, Trunk
+from mrsr.neural.networks.rrdb import FEATURES, RRDB, Trunk
 
 GRADIENT_WEIGHT = 0.1  # the paper states none
 
@@ -27,6 +27,18 @@ class SPSR(Network):
         edges = self.gradient(gradient_magnitude(image))
         output = self.out(torch.cat([self.image(image), edges], 1))
         return [output, self.head(edges)] if self.training else [output]
+
+    @torch.no_grad()
+    def inherit(self, parent: Network) -> bool:
+        if not isinstance(parent, RRDB):
+            return super().inherit(parent)
+        self.image.load_state_dict(parent.trunk.state_dict())
+        weight = functional.pad(parent.out.weight, [0] * 7 + [FEATURES])
+        self.out.load_state_dict({"weight": weight, "bias": parent.out.bias})
+        return True
+
+    def sites(self) -> list[nn.Module]:
+        return [*self.image.blocks, *self.gradient.blocks]
 
     def objective(
         self,

@@ -34,3 +34,6 @@ class UNet(Network):
 
     def forward(self, image: Tensor) -> list[Tensor]:
         return [self.out(self.decode(image)[0])]
+
+    def sites(self) -> list[nn.Module]:
+        return [self.e1, self.e2, self.e3, self.d2, self.d1]

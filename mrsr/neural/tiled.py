@@ -1,0 +1,53 @@
+"""A checkpoint's network on a device, run over a volume in tiles that fit the memory."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from mrsr.core.runtime import Runtime
+from mrsr.neural import checkpoint, device, need, tiling
+from mrsr.neural.wrapper import WRAPPERS
+
+MIN_BUDGET = 2**16  # voxels
+
+
+class Tiled:
+    def __init__(self, path: Path, runtime: Runtime, task: str) -> None:
+        self.runtime = runtime
+        self.device = device.choose(runtime.device)
+        card, network = checkpoint.load(path, self.device, task)
+        self.network, self.wrapper = network.eval(), WRAPPERS[card.wrapper]
+        self.shrunk = 1  # how many times smaller tiles have had to become
+
+    def over(self, function: Callable[[tiling.Box], Tensor], cells: np.ndarray, like: Tensor) -> Tensor:
+        """Blend `function` of each tile, weighted by the `need` in `cells`. `like` has the result's shape."""
+
+        def weighted(box: tiling.Box) -> Tensor:
+            return function(box).mul_(need.spread(cells, box, self.device))
+
+        while True:
+            budget = self._budget(like)
+            tiles = tiling.plan(cells > 0, like.shape[2:], self.network.halo, self.network.multiple, budget)
+            hidden = True if self.runtime.quiet or len(tiles) < 2 else None
+            try:
+                return tiling.run(weighted, tqdm(tiles, unit="tile", leave=False, disable=hidden), like)
+            except torch.OutOfMemoryError:
+                # Others may share the GPU, and cuDNN's workspace is not known in advance.
+                if budget < MIN_BUDGET:
+                    raise
+                self.shrunk *= 2
+
+    def _budget(self, like: Tensor) -> int:
+        """The most voxels in a tile."""
+        if self.device.type == "cuda":
+            # Of the whole, and not of what is free, so that a run repeats.
+            memory = torch.cuda.get_device_properties(self.device).total_memory // 4
+            memory = min(memory, self.runtime.max_memory or memory)
+        else:
+            memory = self.runtime.tile_memory(like[0, 0].numel())
+        each = self.network.values_per_voxel * device.precision(self.device).itemsize
+        return memory // each // self.shrunk

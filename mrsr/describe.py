@@ -1,5 +1,6 @@
 """Facts about a scan or a model, as `info` shows them."""
 
+import re
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from mrsr.core import files, hints, nifti, sidecar
 from mrsr.core.errors import concerning
 from mrsr.core.intensity import Scale
 
+NOT_PARAMETERS = re.compile(r"^optimiser\.|\.running_|\.num_batches")
+
 
 def is_checkpoint(name: str) -> bool:
     """A safetensors file is a length and then JSON."""
@@ -23,9 +26,15 @@ def is_checkpoint(name: str) -> bool:
 
 def model(name: str) -> dict[str, Any]:
     with cards.opened(models.locate(name), "numpy") as (card, handle):
-        size = sum(prod(handle.get_slice(key).get_shape()) for key in handle.keys())  # noqa: SIM118
+        sizes = {key: prod(handle.get_slice(key).get_shape()) for key in handle.keys()}  # noqa: SIM118
+    learnt = sum(size for key, size in sizes.items() if not NOT_PARAMETERS.search(key))
     training = {key: value for key, value in card.training.items() if key != "progress"}
-    return {"network": card.network, "task": card.task, "values": size, **training}
+    return {
+        "network": card.network,
+        "task": card.task,
+        "parameters": learnt,
+        "values": sum(sizes.values()),
+    } | training
 
 
 def scan(source: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The names of models, and their files. Nothing here needs torch."""
 
+import hashlib
 import pkgutil
 from pathlib import Path
 
@@ -7,9 +8,12 @@ from mrsr.core.errors import InputError
 
 PACKAGE = Path(__file__).parent
 WEIGHTS = PACKAGE / "weights"
-DEFAULT = "lean"
+DEFAULT, DENOISER = "lean", "net"
 INTERPOLATORS = ("nearest", "linear", "spline", "sinc")
 LINEAR = (*INTERPOLATORS, "wiener")
+SOLVERS = ("sparse", "nlm3d", "lrtv")  # a file each in `classical`
+PATCH_PCA = ("patch-pca", "patch-pca-literal")
+UNCERTAINTIES = ("predicted", "dropout", "noise", "flips")
 
 
 def networks() -> list[str]:
@@ -19,12 +23,17 @@ def networks() -> list[str]:
 
 
 def shipped() -> list[str]:
+    """The networks that come with weights for `infer`."""
     return [name for name in networks() if (WEIGHTS / f"{name}.safetensors").exists()]
 
 
-def locate(model: str) -> Path:
+def upsamplers() -> list[str]:
+    return [*shipped(), *SOLVERS, *LINEAR]
+
+
+def locate(model: str, choices: list[str] | None = None) -> Path:
     """Return the checkpoint that a shipped model's name or a path stands for."""
-    if model in shipped():
+    if model in (*shipped(), DENOISER):
         return WEIGHTS / f"{model}.safetensors"
     if Path(model).is_file():
         return Path(model)
@@ -33,4 +42,11 @@ def locate(model: str) -> Path:
             f"no weights ship for {model}; make some with "
             f"`mrsr train --model {model} --out {model}.safetensors SCANS` and give that file instead"
         )
-    raise InputError(f"{model}: no such model or file; the models are {', '.join([*shipped(), *LINEAR])}")
+    raise InputError(f"{model}: no such model or file; the models are {', '.join(choices or upsamplers())}")
+
+
+def identity(model: str) -> dict[str, str]:
+    """How a record names a network. A path can name a person, so the weights' hash stands for it."""
+    path = locate(model)
+    name = model if path.parent == WEIGHTS and model == path.stem else "checkpoint"
+    return {"model": name, "weights": hashlib.sha256(path.read_bytes()).hexdigest()}

@@ -1,18 +1,22 @@
-"""A model's name and a volume in, a finer volume out: what `infer` and Python users call."""
+"""A model's name and a volume in, a finer volume out."""
 
-import hashlib
+import importlib
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from mrsr import models
 from mrsr.core import hints as hinting
-from mrsr.core import interpolate, inversion, targets
+from mrsr.core import interpolate, targets
 from mrsr.core.grid import Grid
 from mrsr.core.hints import Hints
-from mrsr.core.protocol import as_record
-from mrsr.core.runtime import Runtime
+from mrsr.core.inversion import Inversion, Solver
+from mrsr.core.protocol import Protocol, as_record
+from mrsr.core.runtime import WORKING_COPIES, Runtime
 from mrsr.core.volume import Volume
 
 
@@ -20,45 +24,48 @@ class Upsampler:
     """Loads a model once, to restore any number of scans."""
 
     def __init__(self, model: str = models.DEFAULT, runtime: Runtime | None = None) -> None:
-        self.model = model
+        self.model, self.runtime, self.copies = model, runtime or Runtime(), WORKING_COPIES
         self.record: dict[str, Any] = {"command": "infer", "model": model}
-        self.solver: inversion.Solver = lambda scan, operator: operator.inverse(scan)
-        if model not in models.LINEAR:
+        self.solver: Solver = lambda scan, operator: operator.inverse(scan)
+        if model in models.SOLVERS:
+            module = importlib.import_module(f"mrsr.classical.{model}")
+            self.solver, self.copies = partial(module.solve, quiet=self.runtime.quiet), module.COPIES
+        elif model not in models.LINEAR:
             path = models.locate(model)
             from mrsr.neural.infer import Model
 
-            self.solver = Model(path, runtime or Runtime())
-            # A path can name a person, so the record holds the weights' hash instead.
-            self.record["model"] = model if model in models.shipped() else "checkpoint"
-            self.record["weights"] = hashlib.sha256(path.read_bytes()).hexdigest()
+            self.solver = Model(path, self.runtime)
+            self.record |= models.identity(model)
 
     def __call__(self, volume: Volume, target: Grid | None = None, hints: Hints | None = None) -> Volume:
         """Restore `volume` on `target`: by default, at 1 mm on every axis coarser than 1.1 mm."""
-        source = volume.grid
-        target = target or targets.default(source)
-        if target.matches(source):
-            return replace(volume, grid=target)
-        targets.check(volume, target)
+        target = target or targets.default(volume.grid)
+        if target.matches(volume.grid):
+            record = self.record | {"unchanged": True} | hinting.carried(volume, hints or Hints())
+            return replace(volume, grid=target, record=record)
+        protocols, record = self.prepare(volume, target, hints)
+        return volume.map(lambda scan: self.frame(scan, volume.grid, target, next(protocols)), target, record)
 
-        protocol = None if self.model in models.INTERPOLATORS else hinting.resolve(volume, hints or Hints())
+    def prepare(
+        self, volume: Volume, target: Grid, hints: Hints | None, outputs: int = 1
+    ) -> tuple[Iterator[Protocol | None], dict[str, Any]]:
+        """Check the job. Return how each frame was acquired, and the output's record."""
+        targets.check(volume.grid, target)
+        self.runtime.check(prod(target.shape), outputs * len(volume.frames), self.copies)
+        if self.model in models.INTERPOLATORS:
+            return iter([None] * len(volume.frames)), self.record
+        protocol = hinting.resolve(volume, hints or Hints())
+        record = self.record | {"acquisition": as_record(protocol.profiles, protocol.noise)}
+        if volume.data.ndim == 3:
+            return iter([protocol]), record
+        # The volumes of a series share their profiles, but not their noise.
+        alone = (hinting.resolve(replace(volume, data=scan), Hints()) for scan in volume.frames)
+        return (replace(protocol, noise=own.noise) for own in alone), record
 
-        def restore(scan: np.ndarray) -> np.ndarray:
-            if protocol is None:
-                image = interpolate.onto(scan, source, target, self.model)
-            else:
-                # The volumes of a series share their profiles, but not their noise.
-                alone = (
-                    protocol
-                    if volume.data.ndim == 3
-                    else hinting.resolve(replace(volume, data=scan), Hints())
-                )
-                image = inversion.solve(
-                    self.solver, scan, source, target, replace(protocol, noise=alone.noise)
-                )
-            # Undershoot is no part of a magnitude image, but a signed one keeps its sign.
-            return np.maximum(image, 0, out=image) if scan.min() >= 0 else image
-
-        record = self.record | (
-            {"acquisition": as_record(protocol.profiles, protocol.noise)} if protocol else {}
-        )
-        return volume.map(restore, target, record)
+    def frame(self, scan: np.ndarray, source: Grid, target: Grid, protocol: Protocol | None) -> np.ndarray:
+        if protocol is None:
+            return interpolate.signed_like(scan, interpolate.onto(scan, source, target, self.model))
+        problem = Inversion(scan, source, target, protocol)
+        if problem.operator.is_identity:
+            return problem.image(problem.scan)
+        return problem.image(self.solver(problem.scan, problem.operator))

@@ -1,3 +1,8 @@
+import os
+
+# Tests run side by side, a process a core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 import hypothesis
 import numpy as np
 import pytest

@@ -73,3 +73,16 @@ def phantom(shape=(30, 34, 38), seed=0):
 
 def psnr(estimate, truth):
     return 10 * np.log10(np.ptp(truth) ** 2 / np.mean((estimate - truth) ** 2))
+
+
+def rician(data, sigma, seed=0):
+    real, imaginary = np.random.default_rng(seed).normal(size=(2, *data.shape)) * sigma
+    return np.hypot(data + real, imaginary).astype(np.float32)
+
+
+def image_of(data, affine=STRAIGHT):
+    return nib.Nifti1Image(np.asarray(data, np.float32), affine)
+
+
+def voxels(image):
+    return np.asarray(image.dataobj)

@@ -1,8 +1,11 @@
-"""`IN OUT`, or `--out-dir DIR IN...`: reading, converting and writing scans."""
+"""`IN OUT`, or `--out-dir DIR IN...`: the arguments that say which scans to convert, and where to."""
 
-from collections.abc import Callable
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,56 +14,106 @@ from mrsr.core import files
 from mrsr.core.errors import InputError, concerning
 
 if TYPE_CHECKING:
-    from mrsr.core.volume import Volume
+    from mrsr.core.cohort import Job
+    from mrsr.core.conveyor import Convert, Record
 
-Job = tuple[str, str]
-
-
-def arguments(command: Any) -> Any:
-    command = click.argument("paths", nargs=-1, required=True, type=options.FILE, metavar="IN OUT")(command)
-    help_text = "Take every path as an input, and write each into DIR under its own name."
-    return click.option("--out-dir", type=click.Path(path_type=Path), metavar="DIR", help=help_text)(command)
+Labels = Mapping[str, str]
 
 
-def plan(paths: tuple[str, ...], out_dir: Path | None, also_read: str | None = None) -> list[Job]:
-    """Pair each input with its output, and refuse outputs that cannot be written or would collide."""
-    from mrsr.core import nifti
+def _shard(value: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", value)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ValueError(f"{value!r} is not I/N with I from 1 to N, such as 3/10")
+    return int(match[1]), int(match[2])
 
-    if out_dir is None:
-        if len(paths) != 2:
+
+arguments = options.together(
+    click.argument("paths", nargs=-1, required=True, type=options.FILE, metavar="IN OUT"),
+    click.option(
+        "--out-dir",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        help="Take every path as an input, and write into DIR. A folder keeps its structure.",
+    ),
+    click.option("--match", multiple=True, metavar="GLOB", help="Take only such inputs. May be repeated."),
+    click.option("--skip-existing", is_flag=True, help="Leave out inputs whose outputs are whole."),
+    click.option("--shard", type=_shard, metavar="I/N", help="Take every Nth input, from the Ith."),
+)
+
+
+@dataclass
+class Batch:
+    paths: tuple[str, ...]
+    out_dir: Path | None
+    match: tuple[str, ...]
+    skip_existing: bool
+    shard: tuple[int, int] | None
+
+    def __post_init__(self) -> None:
+        if self.out_dir is None and (self.match or self.skip_existing or self.shard):
+            raise click.UsageError("--match, --skip-existing and --shard need --out-dir")
+        if self.out_dir is None and len(self.paths) != 2:
             raise click.UsageError("give one input and one output, or --out-dir and any number of inputs")
-        nifti.check_target(paths[1])
-        return [(paths[0], paths[1])]
-    if files.PIPE in paths:
-        raise click.UsageError("--out-dir names outputs after inputs, so it cannot read -")
-    sources: dict[Path, str] = {}
-    inputs = {Path(path).resolve() for path in (*paths, also_read) if path}
-    for path in dict.fromkeys(paths):
-        target = out_dir / (nifti.stem(path) + (".nii" if path.lower().endswith(".nii") else ".nii.gz"))
-        if target in sources:
-            raise InputError(f"{sources[target]} and {path} would both become {target}; run them apart")
-        if target.resolve() in inputs:
-            raise InputError(f"{path}: its output would replace an input; choose another --out-dir")
-        sources[target] = path
-    with concerning(out_dir):
-        out_dir.mkdir(parents=True, exist_ok=True)
-    return [(source, str(target)) for target, source in sources.items()]
+        if self.out_dir is not None and files.PIPE in self.paths:
+            raise click.UsageError("--out-dir names outputs after inputs, so it cannot read -")
+
+    def plan(
+        self, labels: Labels, second: tuple[str | None, Labels] = (None, {}), kept: Sequence[str | None] = ()
+    ) -> list["Job"]:
+        """Pair each input with its outputs, and refuse any that cannot be written or would collide.
+
+        `labels` are the entities that a BIDS name gains. `second` says where another output goes, if
+        anywhere, and its labels. `kept` are the other files that the command reads.
+        """
+        from mrsr.core import bids, cohort, derivative, nifti
+
+        if self.out_dir is None:
+            targets = (self.paths[1], *filter(None, second[:1]))
+            check_apart(*targets)
+            for target in targets:
+                nifti.check_target(target)
+            return [cohort.Job(self.paths[0], targets)]
+        if second[0] == files.PIPE:
+            raise click.UsageError("with --out-dir, a second output goes into a folder too, not to -")
+        places = [cohort.Destination(Path(to), names) for to, names in [(self.out_dir, labels), second] if to]
+        jobs = cohort.plan(self.paths, places, self.match, list(filter(None, kept)))
+        for place in places:
+            with concerning(place.folder):
+                place.folder.mkdir(parents=True, exist_ok=True)
+            if any(job.in_folder and bids.is_name(nifti.stem(job.source)) for job in jobs):
+                derivative.describe(place.folder)
+        if self.shard is None:
+            return jobs
+        # Sorted, so that shards agree however their inputs were listed.
+        return sorted(jobs, key=lambda job: job.targets)[self.shard[0] - 1 :: self.shard[1]]
+
+    def run(self, jobs: list["Job"], convert: "Convert") -> "Outcome":
+        from tqdm import tqdm
+
+        from mrsr.core import conveyor
+
+        if self.out_dir is None:
+            return Outcome({jobs[0].source: conveyor.one(jobs[0], convert)}, [])
+        outcome, hidden = Outcome({}, []), options.is_quiet() or None
+        results = conveyor.many(jobs, convert, self.skip_existing)
+        for job, result in tqdm(results, total=len(jobs), unit="scan", disable=hidden):
+            if isinstance(result, InputError):
+                outcome.failures.append(result)
+            else:
+                outcome.records[job.source] = result
+        return outcome
 
 
-def run(jobs: list[Job], convert: Callable[["Volume", str], "Volume"]) -> None:
-    """Write `convert(volume, its path)` for each job. One bad scan does not stop the rest."""
-    from tqdm import tqdm
+@dataclass
+class Outcome:
+    records: dict[str, "Record"]  # by input
+    failures: list[InputError]
 
-    from mrsr.core import nifti
+    def check(self) -> None:
+        options.fail_on(self.failures, len(self.records) + len(self.failures))
 
-    failures = 0
-    for source, target in tqdm(jobs, unit="scan", disable=options.is_quiet() or len(jobs) == 1 or None):
-        try:
-            nifti.write(convert(nifti.read(source), source), target)
-        except InputError as error:
-            if len(jobs) == 1:
-                raise
-            options.report(error)
-            failures += 1
-    if failures:
-        raise InputError(f"{failures} of {len(jobs)} scans failed")
+
+def check_apart(*outputs: str | None) -> None:
+    places = [path if path == files.PIPE else os.path.realpath(path) for path in outputs if path]
+    if len(set(places)) < len(places):
+        raise click.UsageError("two outputs have the same name; give each its own")

@@ -1,13 +1,11 @@
 """`mrsr downsample`."""
 
-from pathlib import Path
+from typing import Any
 
 import click
 
 from mrsr.cli import batch, options
-from mrsr.core import files
-from mrsr.core.errors import concerning
-from mrsr.core.protocol import KINDS
+from mrsr.core.protocol import KINDS, SLICE_KINDS
 
 
 @click.command()
@@ -15,11 +13,16 @@ from mrsr.core.protocol import KINDS
 @options.voxel
 @click.option(
     "--acquisition",
-    "kind",
     type=click.Choice(KINDS),
     help="fslpy's blur, truncated k-space, or a slice profile.  [default: fsl; box with --slice-thickness]",
 )
 @options.slice_thickness
+@click.option(
+    "--profile-width",
+    type=options.Number(0.1, 4),
+    metavar="VOXELS",
+    help="The width of a gaussian or box on every axis, in coarse voxels.  [default: 1]",
+)
 @click.option(
     "--noise",
     type=options.Number(0, 100),
@@ -27,49 +30,26 @@ from mrsr.core.protocol import KINDS
     metavar="PERCENT",
     help="The noise's standard deviation, relative to bright tissue.",
 )
-@click.option(
-    "--noise-model",
-    type=click.Choice(["rician", "gaussian"]),
-    help="[default: rician; gaussian if the scan has negative values]",
-)
+@options.noise_model
 @options.seed
 @batch.arguments
 @options.threads
 @options.quiet
-def downsample(
-    factor: tuple[float, ...] | None,
-    voxel: tuple[float, ...] | None,
-    kind: str | None,
-    thickness: float | None,
-    noise: float,
-    noise_model: str | None,
-    seed: int | None,
-    paths: tuple[str, ...],
-    out_dir: Path | None,
-) -> None:
+def downsample(**given: Any) -> None:
     """Simulate a scan with larger voxels.
 
     The acquisition is recorded in the output's header, where `mrsr infer` finds it.
 
     Example: mrsr downsample --factor 1,1,4 --acquisition gaussian t1.nii.gz - | mrsr info -
     """
-    options.exclusive(factor=factor, voxel=voxel)
-    options.check_thickness(kind, thickness)
-    if not (factor or voxel):
+    scans = options.take(batch.Batch, given)
+    options.exclusive(factor=given["factor"], voxel=given["voxel"])
+    options.check_slices(given)
+    if given["profile_width"] and given["acquisition"] not in SLICE_KINDS:
+        raise click.UsageError("--profile-width needs --acquisition gaussian or box")
+    if not (given["factor"] or given["voxel"]):
         raise click.UsageError("give --factor or --voxel")
 
-    from mrsr.core import simulate, targets
-    from mrsr.core.volume import Volume
+    from mrsr import api
 
-    kind = kind or ("fsl" if thickness is None else "box")
-
-    def convert(volume: Volume, source: str) -> Volume:
-        with concerning(files.describe(source)):
-            grid = (
-                targets.with_voxel(volume.grid, voxel)
-                if voxel
-                else targets.scaled(volume.grid, factor or [1])
-            )
-            return simulate.scan(volume, grid, kind, thickness, noise, noise_model, seed or 0)
-
-    batch.run(batch.plan(paths, out_dir), convert)
+    scans.run(scans.plan({"res": "lo"}), api.Downsample(**options.stated(given)).run).check()

@@ -14,9 +14,10 @@ from mrsr.core.errors import InputError
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON a file.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print a row a file, of the facts that fit a cell.")
 @click.argument("names", nargs=-1, required=True, type=options.FILE, metavar="FILE...")
 @options.quiet
-def info(as_json: bool, names: tuple[str, ...]) -> None:
+def info(as_json: bool, as_csv: bool, names: tuple[str, ...]) -> None:
     """Describe scans, or models by name or file.
 
     For a scan, the acquisition and noise are those that `mrsr infer` would assume.
@@ -24,20 +25,29 @@ def info(as_json: bool, names: tuple[str, ...]) -> None:
 
     Example: mrsr info t2.nii.gz lean
     """
-    from mrsr import describe
+    options.exclusive(json=as_json or None, csv=as_csv or None)
 
-    failed = False
+    from mrsr import describe
+    from mrsr.core import table
+
+    failed, rows = False, []
     for name in names:
         try:
-            is_model = name in models.networks() and not Path(name).is_file()
+            is_model = name in (*models.networks(), models.DENOISER) and not Path(name).is_file()
             facts = describe.model(name) if is_model or describe.is_checkpoint(name) else describe.scan(name)
         except InputError as error:
             options.report(error)
             failed = True
             continue
+        if as_csv:
+            cells = {k: _words(v) if isinstance(v, list) else v for k, v in facts.items()}
+            rows.append({"file": name} | {k: v for k, v in cells.items() if not isinstance(v, dict)})
+            continue
         text = json.dumps({"file": name} | facts) + "\n" if as_json else _listing(files.describe(name), facts)
         with files.writing(files.PIPE, binary=False) as stream:
             stream.write(text.encode(errors="replace"))
+    if rows:
+        table.write(rows, files.PIPE)
     if failed:
         raise SystemExit(1)
 

@@ -14,7 +14,19 @@ from mrsr import __version__
 from mrsr.cli import options
 from mrsr.core.errors import InputError
 
-COMMANDS = ("infer", "downsample", "train", "metrics", "ttest", "summary", "plot", "info")
+COMMANDS = (
+    "infer",
+    "denoise",
+    "uncertainty",
+    "downsample",
+    "train",
+    "split",
+    "metrics",
+    "ttest",
+    "summary",
+    "plot",
+    "info",
+)
 
 
 class Commands(click.Group):
@@ -42,7 +54,7 @@ class Commands(click.Group):
 @click.version_option(__version__, prog_name="mrsr")
 @options.quiet
 def main() -> None:
-    """Make coarse MRI scans finer: same contrast, same place, offline.
+    """Make MRI scans finer and cleaner: same contrast, same place, offline.
 
     A file named - is standard input or output.
 

@@ -4,23 +4,30 @@ import click
 
 from mrsr.cli import options
 from mrsr.core import files
-from mrsr.core.errors import concerning
+from mrsr.core.errors import InputError
 
 
 @click.command()
+@click.option("--reference", type=options.FILE, metavar="TRUTH", help="The scan to compare with.")
 @click.option(
-    "--reference", required=True, type=options.FILE, metavar="TRUTH", help="The scan to compare with."
+    "--pairs",
+    type=options.FILE,
+    metavar="CSV",
+    help="Score a cohort instead: a table with the columns reference and estimate.",
 )
 @click.option("--mask", type=options.FILE, metavar="FILE", help="Score only where this is above zero.")
 @click.option("--subject", metavar="ID", help="[default: the reference's file name, less its suffix]")
 @click.option("--method", metavar="NAME", help="[default: the estimate's file name, less its suffix]")
 @click.option("--tag", "tags", multiple=True, metavar="KEY=VALUE", help="Add a column. May be repeated.")
-@click.option("--metrics", "wanted", metavar="LIST", help="[default: mse,rmse,nrmse,psnr,ssim]")
-@click.argument("estimates", nargs=-1, required=True, type=options.FILE, metavar="ESTIMATE...")
+@click.option(
+    "--metrics", "wanted", metavar="LIST", help="There is also fsim.  [default: mse,rmse,nrmse,psnr,ssim]"
+)
+@click.argument("estimates", nargs=-1, type=options.FILE, metavar="ESTIMATE...")
 @options.threads
 @options.quiet
 def metrics(
-    reference: str,
+    reference: str | None,
+    pairs: str | None,
     mask: str | None,
     subject: str | None,
     method: str | None,
@@ -30,41 +37,37 @@ def metrics(
 ) -> None:
     """Score scans against a reference, as CSV.
 
-    The range in NRMSE, PSNR and SSIM is the reference's maximum less its minimum.
+    The range in NRMSE, PSNR, SSIM and FSIM is the reference's maximum less its minimum.
 
     Example: mrsr metrics --reference t1.nii.gz --tag factor=2 lean.nii.gz spline.nii.gz
     """
-    from mrsr.core import nifti, table
-    from mrsr.evaluate.metrics import NAMES, Scorer
+    if (reference or estimates) if pairs else not (reference and estimates):
+        raise click.UsageError("give --reference and one or more estimates, or --pairs alone")
+    if [reference, pairs, mask, *estimates].count(files.PIPE) > 1:
+        raise click.UsageError("only one file can be -")
 
-    names = [name.strip().lower() for name in wanted.split(",")] if wanted else list(NAMES)
+    from mrsr.core import table
+    from mrsr.evaluate import pairs as pairing
+    from mrsr.evaluate.metrics import NAMES, USUAL
+
+    names = [name.strip().lower() for name in wanted.split(",")] if wanted else list(USUAL)
     if unknown := [name for name in names if name not in NAMES]:
         raise click.UsageError(f"there is no metric {unknown[0]!r}; choose from {', '.join(NAMES)}")
-    if [reference, mask, *estimates].count(files.PIPE) > 1:
-        raise click.UsageError("only one file can be -")
     columns = _columns(tags, taken={"subject", "method", *NAMES})
+    common = pairing.Pair(reference or "", "", mask, subject, method, columns)
+    listed = pairing.read(pairs, common) if pairs else pairing.against(estimates, common)
 
-    truth = nifti.read(reference)
-    with concerning(files.describe(reference)):
-        scorer = Scorer(truth)
-    if mask is not None:
-        region = nifti.read(mask)
-        with concerning(files.describe(mask)):
-            scorer.restrict(region)
-
-    def label(path: str) -> str:
-        return "stdin" if path == files.PIPE else nifti.stem(path)
-
-    distinct = len(set(map(label, estimates))) == len(estimates)
-    rows = []
-    for path in estimates:
-        estimate = nifti.read(path)
-        with concerning(files.describe(path)):
-            scores = scorer.score(estimate, names)
-        name = method or (label(path) if distinct else path)
-        rows.append({"subject": subject or label(reference), "method": name, **columns, **scores})
-    options.log.info("%s: the range is %g", files.describe(reference), scorer.range)
-    table.write(rows, files.PIPE)
+    rows, failures = [], []
+    for result in pairing.scored(listed, names, noting_range=not pairs):
+        if not isinstance(result, InputError):
+            rows.append(result)
+        elif pairs:
+            failures.append(result)
+        else:
+            raise result
+    if rows:
+        table.write(rows, files.PIPE)
+    options.fail_on(failures, len(listed))
 
 
 def _columns(tags: tuple[str, ...], taken: set[str]) -> dict[str, str]:

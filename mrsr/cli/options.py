@@ -2,14 +2,19 @@
 
 import logging
 import math
-import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from functools import reduce
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
-from mrsr.core.protocol import KINDS, SLICE_KINDS
+from mrsr.core import machine
+from mrsr.core.errors import InputError
+from mrsr.core.protocol import NOISE_MODELS, check_thickness
+from mrsr.core.runtime import Runtime
 
 Decorator = Callable[[Any], Any]
 log = logging.getLogger("mrsr")
@@ -18,6 +23,41 @@ log = logging.getLogger("mrsr")
 def report(error: object) -> None:
     """Print a failure on one line, even under --quiet."""
     log.error("error: %s", " ".join(str(error).splitlines()))
+
+
+def fail_on(failures: Sequence[InputError], total: int) -> None:
+    """End a cohort's run by listing what failed, if anything did."""
+    for failure in failures:
+        report(failure)
+    if failures and total == 1:
+        raise SystemExit(1)
+    if failures:
+        raise InputError(f"{len(failures)} of {total} scans failed")
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
+
+
+def take(kind: Any, given: dict[str, Any]) -> Any:
+    """Move the options that are fields of a dataclass into one."""
+    return kind(**{field.name: given.pop(field.name) for field in fields(kind)})
+
+
+def stated(given: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def with_runtime(given: dict[str, Any]) -> dict[str, Any]:
+    rest = dict(given)
+    return {"runtime": Runtime(rest.pop("device"), rest.pop("max_memory"), is_quiet()), **rest}
+
+
+def completing(names: Sequence[str]) -> Callable[..., list[CompletionItem]]:
+    """Complete one of `names`, or else a file's."""
+    return lambda _ctx, _param, start: (
+        [CompletionItem(name) for name in names if name.startswith(start)] or [CompletionItem(start, "file")]
+    )
 
 
 class Number(click.FloatRange):
@@ -48,10 +88,14 @@ def _device(value: str) -> str:
 
 
 def _limit_threads(_ctx: click.Context, _param: click.Parameter, count: int | None) -> None:
-    """The numerical libraries read these when they load, which is after options are parsed."""
-    if count:
-        for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
-            os.environ[name] = str(count)
+    machine.use_threads(count or machine.threads())
+
+
+def _bytes(value: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([MGT])(?:I?B)?", value.upper())
+    if not match or not float(match[1]):
+        raise ValueError(f"{value!r} is not an amount such as 800M or 4G")
+    return math.ceil(float(match[1]) * 1024 ** (2 + "MGT".index(match[2])))
 
 
 def _silence(_ctx: click.Context, _param: click.Parameter, on: bool) -> None:
@@ -63,11 +107,11 @@ def is_quiet() -> bool:
     return not log.isEnabledFor(logging.INFO)
 
 
-def check_thickness(kind: str | None, thickness: float | None) -> None:
-    if thickness is not None and kind in set(KINDS) - set(SLICE_KINDS):
-        raise click.UsageError(
-            f"--slice-thickness needs --acquisition {' or '.join(SLICE_KINDS)}, not {kind}"
-        )
+def check_slices(given: dict[str, Any]) -> None:
+    try:
+        check_thickness(given["acquisition"], given["slice_thickness"])
+    except InputError as error:
+        raise click.UsageError(str(error)) from None
 
 
 def exclusive(**given: object) -> None:
@@ -98,10 +142,14 @@ voxel = click.option(
 )
 slice_thickness = click.option(
     "--slice-thickness",
-    "thickness",
     type=POSITIVE,
     metavar="MM",
     help="Where it differs from the slices' spacing.",
+)
+noise_model = click.option(
+    "--noise-model",
+    type=click.Choice(NOISE_MODELS),
+    help="[default: rician; gaussian if the scan has negative values]",
 )
 seed = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", help="Seeds all randomness.  [default: 0]"
@@ -124,3 +172,10 @@ threads = click.option(
 quiet = click.option(
     "-q", "--quiet", is_flag=True, callback=_silence, expose_value=False, help="Print only errors."
 )
+max_memory = click.option(
+    "--max-memory",
+    type=_bytes,
+    metavar="SIZE",
+    help="Fit tiles within this, such as 4G.  [default: what the job was given]",
+)
+runtime = together(device, threads, max_memory, quiet)

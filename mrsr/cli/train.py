@@ -9,7 +9,7 @@ import click
 from mrsr import models
 from mrsr.cli import options
 from mrsr.core import files
-from mrsr.core.recipe import LOSSES, RECIPES
+from mrsr.core.recipe import LOSSES, RECIPES, TASKS
 
 COUNT = click.IntRange(min=1)
 SECONDS = {"h": 3600, "m": 60, "s": 1, "": 1}
@@ -43,6 +43,7 @@ def _setting(
 
 @click.command()
 @click.option("--model", type=click.Choice(models.networks()), default=models.DEFAULT, show_default=True)
+@click.option("--task", type=click.Choice(TASKS), help="[default: super-resolve]")
 @click.option(
     "--out", required=True, type=click.Path(path_type=Path), metavar="FILE", help="The best checkpoint."
 )
@@ -98,6 +99,7 @@ def _setting(
 @options.quiet
 def train(
     model: str,
+    task: str | None,
     out: Path,
     init: str | None,
     resume: bool,
@@ -115,6 +117,10 @@ def train(
     Example: mrsr train --model lean --max-time 30m --out mine.safetensors scans/
     """
     options.exclusive(steps=settings["steps"], epochs=settings["epochs"])
+    if task == "denoise":
+        if settings["wrapper"] or settings["factors"] or recipe == "paper":
+            raise click.UsageError("--wrapper, --factors and --recipe paper do not apply to --task denoise")
+        settings["wrapper"] = "denoise"
 
     from mrsr.core import dataset
     from mrsr.core.runtime import Runtime

@@ -96,6 +96,10 @@ class Acquisition:
         return [None if matrix is None else _wiener(matrix, ridge) for matrix in self.matrices]
 
     @property
+    def is_identity(self) -> bool:
+        return all(matrix is None for matrix in self.matrices)
+
+    @property
     def slice_axis(self) -> int | None:
         """The axis across the slices of a 2D scan, if it is being enlarged."""
         sliced = [axis for axis in range(3) if self.profiles[axis].kind in SLICE_KINDS]

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mrsr.core import nifti, table
+from mrsr.core import cohort, nifti, table
 from mrsr.core.errors import InputError, concerning
 
 log = logging.getLogger(__name__)
 
 SPLITS = ("train", "val", "test")
 VAL_SHARE, TEST_SHARE = 0.12, 0.18
-# BIDS folders that hold no anatomical source scans.
-NOT_ANATOMY = {"derivatives", "sourcedata", "code", "func", "dwi", "fmap", "perf", "pet"}
+# BIDS folders that hold no anatomical scans.
+NOT_ANATOMY = {"func", "dwi", "fmap", "perf", "pet"}
 # Parts of a path that say nothing about whose scan it is.
 CONTRAST = re.compile(r"(?<![a-z0-9])(t[12]w?|pdw?|flair|mprage)(?![a-z0-9])", re.IGNORECASE)
 GENERIC = re.compile(r"train|val|test|anat|ses-.*", re.IGNORECASE)
@@ -29,12 +29,14 @@ class Entry:
     split: str = ""
 
 
-def load(source: Path, seed: int) -> list[Entry]:
-    """List the scans. Unless the source gives a split, subjects are split 70/12/18 by `seed`."""
+def load(source: Path, seed: int, only: str | None = None) -> list[Entry]:
+    """List the scans. Unless `only` or the source gives a split, subjects are split 70/12/18 by `seed`."""
     entries = _from_folder(source) if source.is_dir() else _from_manifest(source)
     with concerning(source):
         if not entries:
             raise InputError(f"no scans found; their names must end in {', '.join(nifti.SUFFIXES)}")
+        if only:
+            return [replace(entry, split=only) for entry in entries]
         if not any(entry.split for entry in entries):
             return _split(entries, seed)
         for needed in ("train", "val"):
@@ -60,10 +62,9 @@ def as_before(entries: Sequence[Entry], manifest: Path) -> list[Entry]:
 
 
 def save(entries: Sequence[Entry], target: Path) -> None:
-    """Write a manifest that `load` reads back."""
+    """Write a manifest that `load` reads back. A relative path there is from the manifest's folder."""
     rows = [
-        {"path": str(e.path.absolute()), "subject": e.subject, "contrast": e.contrast, "split": e.split}
-        for e in entries
+        {"path": str(e.path), "subject": e.subject, "contrast": e.contrast, "split": e.split} for e in entries
     ]
     table.write(rows, target)
 
@@ -77,12 +78,7 @@ def _named(path: Path) -> Entry:
 
 
 def _from_folder(folder: Path) -> list[Entry]:
-    paths = [
-        path.relative_to(folder)
-        for path in sorted(folder.rglob("*"))
-        if path.name.lower().endswith(nifti.SUFFIXES)
-    ]
-    paths = [p for p in paths if NOT_ANATOMY.isdisjoint(p.parts) and not any(x[0] == "." for x in p.parts)]
+    paths = [path for path in cohort.scans_in(folder) if NOT_ANATOMY.isdisjoint(path.parts)]
     shared = set.intersection(*(set(path.parent.parts) for path in paths)) if paths else set()
     return [_in_folder(folder, path, shared) for path in paths]
 

@@ -1,10 +1,11 @@
 """Bytes from files or standard input, and to files or standard output."""
 
+import hashlib
 import os
 import secrets
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -62,9 +63,24 @@ def writing(target: Location, binary: bool = True) -> Iterator[IO[bytes]]:
                 yield stream
 
 
+def remove_partial(targets: Sequence[Path]) -> None:
+    """Remove what a killed run left of these files. Those of other runs in the same folders stay."""
+    marks = {(target.parent, _mark(target)) for target in targets}
+    for folder in {target.parent for target in targets}:
+        with suppress(OSError):
+            for partial in folder.glob(".*.partial"):
+                if (folder, partial.name.rsplit(".", 2)[0]) in marks:
+                    partial.unlink()
+
+
+def _mark(path: Path) -> str:
+    """How a file's temporary name begins. It is short, whatever the file's own."""
+    return f".mrsr-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]}"
+
+
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    partial = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.partial")
+    partial = path.with_name(f"{_mark(path)}.{secrets.token_hex(4)}.partial")
     try:
         with partial.open("xb") as stream:
             if path.exists():

@@ -9,6 +9,7 @@ import nibabel as nib
 import numpy as np
 
 from mrsr import __version__
+from mrsr.core import brief
 from mrsr.core.grid import Grid
 from mrsr.core.volume import Volume
 
@@ -82,10 +83,10 @@ def record_of(header: Any, grid: Grid) -> dict[str, Any]:
                 record = json.loads(extension.content.rstrip(b"\0"))["mrsr"]
                 if tuple(record["shape"]) == grid.shape and np.allclose(record["voxel"], grid.voxel, 1e-4):
                     return record
-    return {}
+    return brief.record(header["descrip"].item(), grid)
 
 
-def for_volume(volume: Volume) -> nib.Nifti1Header:
+def for_volume(volume: Volume, extended: bool = True) -> nib.Nifti1Header:
     """Return a float32 NIfTI-1 header with the source's forms, codes and units, and none of its text."""
     header, source, grid = nib.Nifti1Header(), volume.header, volume.grid
     header.set_data_dtype(np.float32)
@@ -109,5 +110,8 @@ def for_volume(volume: Volume) -> nib.Nifti1Header:
 
     if volume.record:
         record = volume.record | {"version": __version__, "shape": grid.shape, "voxel": grid.voxel.tolist()}
-        header.extensions.append(nib.nifti1.Nifti1Extension(COMMENT, json.dumps({"mrsr": record}).encode()))
+        header["descrip"] = brief.of(record, grid)
+        if extended:
+            text = json.dumps({"mrsr": record}).encode()
+            header.extensions.append(nib.nifti1.Nifti1Extension(COMMENT, text))
     return header

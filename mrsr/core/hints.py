@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from mrsr.core import estimate
 from mrsr.core.errors import InputError
 from mrsr.core.grid import Grid
-from mrsr.core.protocol import SLICE_KINDS, Profile, Protocol
+from mrsr.core.protocol import SLICE_KINDS, Profile, Protocol, as_record
 from mrsr.core.sidecar import Sidecar
 from mrsr.core.volume import Volume
 
@@ -53,7 +54,7 @@ def resolve(volume: Volume, hints: Hints) -> Protocol:
     if any(noted):
         # Noise may have been there before, or been added since.
         profiles = tuple(new or old for new, old in zip(noted, protocol.profiles, strict=True))
-        protocol = Protocol(profiles, max(noise, protocol.noise), "the header")
+        protocol = Protocol(profiles, max(noise, protocol.noise), _origin(volume))
 
     profiles = protocol.profiles
     if told:
@@ -69,13 +70,31 @@ def resolve(volume: Volume, hints: Hints) -> Protocol:
 
 
 def recorded(volume: Volume) -> tuple[list[Profile | None], float]:
-    """Return the profiles and the noise that `downsample` noted. An axis that it left alone has none."""
+    """Return the profiles and the noise that the header notes. An axis `downsample` left alone has none."""
     with suppress(KeyError, TypeError, ValueError):
         fields = volume.record["acquisition"]
         axes = zip(fields["kinds"], fields["thickness"], range(3), strict=True)
-        if volume.record["command"] == "downsample" and 0 <= fields["noise"] < float("inf"):
+        # The record of a restored scan describes its input, not itself.
+        own = volume.record["command"] == "downsample" or "known_from" in volume.record
+        if own and 0 <= fields["noise"] < float("inf"):
             return [kind and Profile(kind, float(width)) for kind, width, _ in axes], fields["noise"]
     return [None] * 3, 0.0
+
+
+def carried(volume: Volume, hints: Hints, noise: float | None = None) -> dict[str, Any]:
+    """What a command that keeps the grid notes of the acquisition, for `infer` to find later.
+
+    The output has no sidecar, and once denoised it would look more blurred than it is.
+    """
+    if volume.grid.voxel.max() <= estimate.FINE_VOXEL and hints == Hints() and not any(recorded(volume)[0]):
+        return {}
+    protocol = resolve(volume, hints)
+    acquisition = as_record(protocol.profiles, protocol.noise if noise is None else noise)
+    return {"acquisition": acquisition, "known_from": protocol.source}
+
+
+def _origin(volume: Volume) -> str:
+    return "the scan" if volume.record.get("known_from") == "the scan" else "the header"
 
 
 def _converted(estimated: Protocol, hints: Hints, grid: Grid) -> Protocol:

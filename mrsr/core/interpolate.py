@@ -27,6 +27,11 @@ def onto(data: np.ndarray, source: Grid, target: Grid, method: str) -> np.ndarra
     )
 
 
+def signed_like(scan: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """Undershoot is no part of a magnitude image, so clip it in place. A signed scan keeps its sign."""
+    return np.maximum(image, 0, out=image) if scan.min() >= 0 else image
+
+
 def _inside(positions: np.ndarray, length: int) -> np.ndarray:
     return np.abs(positions - (length - 1) / 2) <= length / 2 + 1
 

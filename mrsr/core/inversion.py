@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -20,34 +21,57 @@ MIN_FACTOR = 1.05
 MARGIN = 12  # the scan's voxels kept around a target that covers only a part of it
 # The range that networks are trained for. Past it, a spline goes the rest of the way.
 MAX_FACTOR, MAX_OTHER_FACTORS = 8.0, 4.0
+# Deblurring would make an outlying voxel ring through the volume. What lies past this, on the unit
+# intensity scale, is only interpolated.
+CEILING = 4.0
 
 
-def solve(solver: Solver, scan: np.ndarray, source: Grid, target: Grid, protocol: Protocol) -> np.ndarray:
-    """Restore `scan` on `target`.
+class Inversion:
+    """Gives a solver its `scan` and `operator`, and puts what it returns on the target.
 
     The solver gets a fine grid that covers the scan, with the same axes in one order whatever
     the file's: factors ascending, then right, anterior, superior.
     """
-    scale = Scale.of(scan)
-    scan, source = _around(scan, source, target)
-    fine = _covering(source, target)
-    factors = source.voxel / fine.voxel
-    turn = Orientation.nearest(source.affine)
-    turn = turn.reordered(np.argsort(np.round(factors, 1)[list(turn.order)], kind="stable").tolist())
-    fine = turn.grid(fine)
-    data, coarse = _matched(scale.to_unit(np.ascontiguousarray(turn.data(scan))), turn.grid(source), fine)
 
-    profiles = [protocol.profiles[axis] for axis in turn.order]
-    for axis, at in enumerate(samplings(coarse, fine)):
-        if profiles[axis].kind == "kspace" and not at.is_identity:
-            profiles[axis] = replace(profiles[axis], wraps=acquisition.wraps(data, axis, at))
-    image = scale.from_unit(solver(data, Acquisition(fine, coarse, profiles, protocol.noise / scale.span)))
-    filled = turn.data(scan) != 0
-    if not filled.all():
-        # Exact zeros are a mask, and other tools read them so: between them, nothing may ring.
-        near = [kernels.linear(at) for at in samplings(fine, turn.grid(source))]
-        image *= separable.apply(near, filled.astype(np.float32)) > 0
-    return interpolate.onto(image, fine, target, "spline")
+    def __init__(self, scan: np.ndarray, source: Grid, target: Grid, protocol: Protocol) -> None:
+        self.whole, self.target, self.scale = scan, target, Scale.of(scan)
+        scan, source = _around(scan, source, target)
+        fine = _covering(source, target)
+        turn = Orientation.nearest(source.affine).ascending(source.voxel / fine.voxel)
+        scan, self.source, fine = np.ascontiguousarray(turn.data(scan)), turn.grid(source), turn.grid(fine)
+        self.filled = scan != 0
+        unit = self.scale.to_unit(scan)
+        self.excess = None if unit.min() >= -CEILING and unit.max() <= CEILING else unit.copy()
+        if self.excess is not None:
+            self.excess -= unit.clip(-CEILING, CEILING, out=unit)
+        self.scan, coarse = _matched(unit, self.source, fine)
+
+        profiles = [protocol.profiles[axis] for axis in turn.order]
+        for axis, at in enumerate(samplings(coarse, fine)):
+            if profiles[axis].kind == "kspace" and not at.is_identity:
+                profiles[axis] = replace(profiles[axis], wraps=acquisition.wraps(self.scan, axis, at))
+        self.operator = Acquisition(fine, coarse, profiles, protocol.noise / self.scale.span)
+
+    def image(self, solution: np.ndarray) -> np.ndarray:
+        if self.excess is not None:
+            solution += interpolate.onto(self.excess, self.source, self.operator.fine, "spline")
+        return interpolate.signed_like(self.whole, self._placed(self.scale.from_unit(solution), "spline"))
+
+    def spread(self, deviation: np.ndarray) -> np.ndarray:
+        """The same for the solution's standard deviation."""
+        deviation *= np.float32(self.scale.span)
+        return self._placed(deviation, "linear")
+
+    @cached_property
+    def _unmasked(self) -> np.ndarray:
+        near = [kernels.linear(at) for at in samplings(self.operator.fine, self.source)]
+        return separable.apply(near, self.filled.astype(np.float32)) > 0
+
+    def _placed(self, image: np.ndarray, method: str) -> np.ndarray:
+        if not self.filled.all():
+            # Exact zeros are a mask, and other tools read them so: between them, nothing may ring.
+            image *= self._unmasked
+        return interpolate.onto(image, self.operator.fine, self.target, method)
 
 
 def _around(scan: np.ndarray, source: Grid, target: Grid) -> tuple[np.ndarray, Grid]:

@@ -1,6 +1,7 @@
 """Matrices that sample one axis: a row a sample, a column a voxel. Every row sums to one."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -72,8 +73,9 @@ def gaussian(at: Sampling, sigma: float) -> np.ndarray:
     return _windowed(at, radius, lambda d: np.exp(-0.5 * (d / sigma) ** 2) * (np.abs(d) <= radius + 0.5))
 
 
+@lru_cache(64)
 def smoothing(length: int, sigma: float) -> np.ndarray:
-    """A Gaussian filter, equal to scipy's with its reflecting border."""
+    """A Gaussian filter, equal to scipy's with its reflecting border. It is shared: never write to it."""
     return gaussian(Sampling(length, length, 0, 1), sigma)
 
 

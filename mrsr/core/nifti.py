@@ -39,6 +39,11 @@ def stem(path: Location) -> str:
     return next((name[: -len(s)] for s in SUFFIXES if name.lower().endswith(s)), name)
 
 
+def sibling(path: Location, ending: str) -> Path:
+    """The file of the same name with another ending, such as a sidecar."""
+    return Path(path).parent / (stem(path) + ending)
+
+
 def read(source: Location) -> Volume:
     """Read NIfTI-1, NIfTI-2 or MGH, gzipped or not. The bytes decide which, not the name."""
     with _opened(source) as stream:
@@ -59,9 +64,13 @@ def read(source: Location) -> Volume:
 def read_grid(source: Location) -> Grid:
     """Read only a file's grid."""
     with _opened(source) as stream:
-        stored = _read_header(stream)[2]
-        with _parsing():
-            return header.grid_of(header.as_nifti(stored), files.describe(source))
+        return grid_of(_read_header(stream)[2], files.describe(source))
+
+
+def grid_of(stored: Any, name: str) -> Grid:
+    """The grid of any nibabel header."""
+    with _parsing():
+        return header.grid_of(header.as_nifti(stored), name)
 
 
 def from_image(image: Any, name: str) -> Volume:
@@ -70,7 +79,7 @@ def from_image(image: Any, name: str) -> Volume:
     with _parsing():
         stored = header.as_nifti(image.header)
         grid = header.grid_of(stored, name)
-        data = np.asarray(image.dataobj, dtype=np.float32)
+        data = np.asarray(image.dataobj, dtype=np.float32, order="F")
     frames = data.size // prod(grid.shape)
     data = data.reshape(grid.shape if frames == 1 else (*grid.shape, frames), order="F")
     missing = None
@@ -81,17 +90,23 @@ def from_image(image: Any, name: str) -> Volume:
     return Volume(data, grid, stored, header.record_of(stored, grid), missing)
 
 
+def to_image(volume: Volume) -> nib.Nifti1Image:
+    """The image that `write` would store."""
+    stored = header.for_volume(volume)
+    return nib.Nifti1Image(volume.data, stored.get_best_affine(), stored)
+
+
 def write(volume: Volume, target: Location) -> None:
     """Write float32 NIfTI-1, gzipped if the name ends in .gz."""
     check_target(target)
-    head = io.BytesIO()
-    header.for_volume(volume).write_to(head)
     zipped = str(target).lower().endswith(".gz")
     with (
         files.writing(target) as raw,
         # With no name and no time in it, equal data gives equal bytes.
         igzip.IGzipFile("", "wb", 1, raw, mtime=0) if zipped else nullcontext(raw) as stream,
     ):
+        head = io.BytesIO()
+        header.for_volume(volume, extended=raw.seekable()).write_to(head)
         stream.write(head.getvalue())
         for frame in volume.frames:
             for start in range(0, frame.shape[2], 16):

@@ -22,7 +22,9 @@ class Orientation:
         order = np.argsort(axes)
         return cls(tuple(order.tolist()), tuple((signs[order] < 0).tolist()))
 
-    def reordered(self, order: list[int]) -> "Orientation":
+    def ascending(self, values: np.ndarray) -> "Orientation":
+        """Reorder the axes by a value of each old axis. Those within a tenth or so keep their order."""
+        order = np.argsort(np.round(values, 1)[list(self.order)], kind="stable")
         return Orientation(tuple(self.order[a] for a in order), tuple(self.flips[a] for a in order))
 
     @property

@@ -4,8 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mrsr.core.errors import InputError
+
 KINDS = ("fsl", "kspace", "gaussian", "box", "point")
 SLICE_KINDS = ("gaussian", "box")
+NOISE_MODELS = ("rician", "gaussian")
+
+
+def check_thickness(kind: str | None, thickness: float | None) -> None:
+    if thickness is not None and kind in set(KINDS) - set(SLICE_KINDS):
+        raise InputError(f"--slice-thickness needs --acquisition {' or '.join(SLICE_KINDS)}, not {kind}")
 
 
 @dataclass(frozen=True)
@@ -41,9 +49,9 @@ class Protocol:
 
 
 def as_record(profiles: Sequence[Profile | None], noise: float) -> dict[str, Any]:
-    """The form in which a header holds an acquisition."""
+    """The form in which a header holds an acquisition. Five digits fit its brief form too."""
     return {
         "kinds": [p and p.kind for p in profiles],
-        "thickness": [p and float(p.thickness) for p in profiles],
-        "noise": float(noise),
+        "thickness": [p and float(f"{p.thickness:.5g}") for p in profiles],
+        "noise": float(f"{noise:.5g}"),
     }

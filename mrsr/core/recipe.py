@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+TASKS = ("super-resolve", "denoise")
 LOSSES = ("relative", "ssim", "l1", "mse", "mixed-gradient", "perceptual-l1", "perceptual-ssim")
 
 
@@ -24,6 +25,14 @@ class Recipe:
     validate_every: int | None = 1000  # None: every epoch
     validation_patches: int | None = 192  # None: twice `patches_per_volume` from each scan
     seed: int = 0
+
+    @property
+    def task(self) -> str:
+        return task_of(self.wrapper)
+
+
+def task_of(wrapper: str) -> str:
+    return "denoise" if wrapper == "denoise" else "super-resolve"
 
 
 RECIPES = {

@@ -2,9 +2,38 @@
 
 from dataclasses import dataclass
 
+from mrsr.core import machine
+from mrsr.core.errors import InputError
+
+TILE_MEMORY = 3 * 2**29  # bytes of activations; larger tiles are no faster on a CPU
+WORKING_COPIES = 5  # of a volume, held at once while it is restored
+LIBRARIES = 2**28  # bytes, with torch loaded
+
 
 @dataclass(frozen=True)
 class Runtime:
+    """`max_memory` is in bytes; without it, the limit is the job's or the machine's."""
+
     device: str = "auto"
-    tile_memory: int = 3 * 2**29  # bytes of activations for one tile; a GPU gives a quarter of its own
+    max_memory: int | None = None
     quiet: bool = False
+
+    @property
+    def memory(self) -> int:
+        return min(self.max_memory or machine.memory(), machine.memory())
+
+    def tile_memory(self, voxels: int) -> int:
+        """The bytes left for one tile's activations beside a volume of this size."""
+        return max(0, min(TILE_MEMORY, (self.memory - _needed(voxels, 1)) // 2))
+
+    def check(self, voxels: int, frames: int, copies: int = WORKING_COPIES) -> None:
+        """Refuse an output that cannot fit, before any of it is allocated."""
+        if (needed := _needed(voxels, frames, copies)) > self.memory:
+            raise InputError(
+                f"{voxels * frames:,} voxels need about {needed / 2**30:.1f} GB and the limit is "
+                f"{self.memory / 2**30:.1f}; allow more memory, ask for larger voxels, or crop the scan"
+            )
+
+
+def _needed(voxels: int, frames: int, copies: int = WORKING_COPIES) -> int:
+    return LIBRARIES + 4 * voxels * (copies + frames)

@@ -3,8 +3,9 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from mrsr.core import files, nifti
+from mrsr.core import bids, files, nifti
 from mrsr.core.errors import InputError
 
 
@@ -17,16 +18,28 @@ class Sidecar:
     spacing: float | None = None
 
 
-def beside(scan: files.Location) -> Sidecar:
-    path = Path(scan).parent / f"{nifti.stem(scan)}.json"
-    if scan == files.PIPE or not path.is_file():
-        return Sidecar()
-    with files.reading(path) as stream:
-        try:
-            fields = json.loads(stream.read().decode("utf-8-sig", errors="replace"))
-            lengths = [fields.get(name) for name in ("SliceThickness", "SpacingBetweenSlices")]
-            # Scanners write zero or a negative spacing for "unknown" and for a reversed stack.
-            thickness, spacing = (abs(float(value)) or None if value else None for value in lengths)
-            return Sidecar(fields.get("MRAcquisitionType"), thickness, spacing)
-        except (ValueError, TypeError, AttributeError, RecursionError) as error:
-            raise InputError(f"not a valid sidecar ({error}); mend it or move it away") from error
+def beside(scan: files.Location | None) -> Sidecar:
+    found = fields(scan)
+    try:
+        lengths = [found.get(name) for name in ("SliceThickness", "SpacingBetweenSlices")]
+        # Scanners write zero or a negative spacing for "unknown" and for a reversed stack.
+        thickness, spacing = (abs(float(value)) or None if value else None for value in lengths)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise InputError(
+            f"its sidecar's slice thickness or spacing is no number ({error}); mend it"
+        ) from error
+    return Sidecar(found.get("MRAcquisitionType"), thickness, spacing)
+
+
+def fields(scan: files.Location | None) -> dict[str, Any]:
+    """The fields of the scan's sidecar, over any that it inherits in a BIDS data set."""
+    if scan is None or scan == files.PIPE:
+        return {}
+    found: dict[str, Any] = {}
+    for path in filter(Path.is_file, [*bids.inherited(Path(scan)), nifti.sibling(scan, ".json")]):
+        with files.reading(path) as stream:
+            try:
+                found |= json.loads(stream.read().decode("utf-8-sig", errors="replace")).items()
+            except (ValueError, AttributeError, RecursionError) as error:
+                raise InputError(f"not a valid sidecar ({error}); mend it or move it away") from error
+    return found

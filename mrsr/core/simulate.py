@@ -19,17 +19,19 @@ def scan(
     percent: float = 0.0,
     model: str | None = None,
     seed: int = 0,
+    width: float = 1.0,
 ) -> Volume:
     """Scan `volume` on `coarse`, and record how.
 
-    `thickness` is the slices' in mm. `percent` is the noise's standard deviation relative to bright
-    tissue. Its `model` is Rician unless the volume has negative values, which no magnitude image has.
+    `thickness` is the slices' in mm, and `width` any other slice profile's in coarse voxels. `percent`
+    is the noise's standard deviation relative to bright tissue. Its `model` is Rician unless the volume
+    has negative values, which no magnitude image has.
     """
     factors = coarse.voxel / volume.grid.voxel
     if factors.min() < 1 - TOLERANCE:
         raise InputError(f"it has {volume.grid}, and {coarse} are finer; use `mrsr infer` to upsample")
     changed = factors > 1 + 1e-6
-    profiles: tuple[Profile, ...] = (Profile(kind, wraps=False),) * 3
+    profiles: tuple[Profile, ...] = (Profile(kind, width, wraps=False),) * 3
     if thickness is not None:
         axis = hints.slice_axis(coarse)
         if not changed[axis]:

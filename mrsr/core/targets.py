@@ -1,18 +1,13 @@
 """The grid that a command writes on."""
 
-import os
 from collections.abc import Sequence
-from math import prod
 
 import numpy as np
 
 from mrsr.core.errors import InputError
 from mrsr.core.grid import Grid
-from mrsr.core.volume import Volume
 
 COARSE, FINE = 1.1, 1.0  # mm
-# Restoring a volume holds about this many copies of it at once.
-WORKING_COPIES = 5
 
 
 def default(grid: Grid) -> Grid:
@@ -38,18 +33,10 @@ def _in_plane(grid: Grid, values: Sequence[float], unchanged: np.ndarray) -> np.
     return np.where(single, unchanged, values)
 
 
-def check(volume: Volume, target: Grid) -> None:
-    """Refuse a target that misses the scan, crosses a single slice, or cannot fit in memory."""
-    source = volume.grid
+def check(source: Grid, target: Grid) -> None:
+    """Refuse a target that misses the scan, or crosses a single slice."""
     low, high = target.extent_in(source)
     if (high < -0.5).any() or (low > np.subtract(source.shape, 0.5)).any():
         raise InputError("it lies wholly outside the grid asked for; register the two scans first")
     if ((high - low)[np.array(source.shape) == 1] > 0.5).any():
         raise InputError("it is a single slice, and the grid asked for has several across it")
-    needed = 4 * prod(target.shape) * (WORKING_COPIES + len(volume.frames))
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if needed > memory:
-        raise InputError(
-            f"{target} need about {needed / 1e9:.0f} GB and this machine has {memory / 1e9:.0f}; "
-            "ask for larger voxels, or crop the scan"
-        )

@@ -7,7 +7,7 @@ from math import inf, log10, prod, sqrt
 
 import numpy as np
 
-from mrsr.core import separable
+from mrsr.core import parallel, separable
 from mrsr.core.errors import InputError
 from mrsr.core.grid import triple
 from mrsr.core.orientation import Orientation
@@ -16,7 +16,8 @@ from mrsr.evaluate.ssim import ssim_map
 
 log = logging.getLogger(__name__)
 
-NAMES = ("mse", "rmse", "nrmse", "psnr", "ssim")
+USUAL = ("mse", "rmse", "nrmse", "psnr", "ssim")
+NAMES = (*USUAL, "fsim")
 WINDOW = 7
 SLAB = 32  # slices scored at a time
 
@@ -49,9 +50,8 @@ class Scorer:
         if not self.kept.any():
             raise InputError("the mask is empty")
 
-    def score(self, estimate: Volume, names: Sequence[str] = NAMES) -> dict[str, float]:
-        data, truth = self._aligned(estimate, estimate.data), self.reference.data
-        self._check_frames(data)
+    def score(self, estimate: Volume, names: Sequence[str] = USUAL) -> dict[str, float]:
+        data, truth = self.aligned(estimate), self.reference.data
         kept = np.broadcast_to(True, truth.shape) if self.kept is None else self.kept
         if estimate.missing is not None:
             kept = kept & ~self._aligned(estimate, estimate.missing)
@@ -70,7 +70,14 @@ class Scorer:
             "nrmse": sqrt(nmse),
             "psnr": -10 * log10(nmse) if nmse else inf,
         }
-        return {name: self._ssim(data, kept) if name == "ssim" else scores[name] for name in names}
+        windowed = {"ssim": self._ssim, "fsim": self._fsim}
+        return {name: windowed[name](data, kept) if name in windowed else scores[name] for name in names}
+
+    def aligned(self, volume: Volume) -> np.ndarray:
+        """Return a volume's voxels as the reference stores its own."""
+        data = self._aligned(volume, volume.data)
+        self._check_frames(data)
+        return data
 
     def _aligned(self, volume: Volume, data: np.ndarray) -> np.ndarray:
         """Return `data`, which lies on `volume`'s grid, in the reference's axis order."""
@@ -113,6 +120,27 @@ class Scorer:
                 "the mask lies wholly in the border that SSIM leaves out; drop ssim from --metrics"
             )
         return total / count
+
+    def _fsim(self, data: np.ndarray, kept: np.ndarray) -> float:
+        """The mean over the axial slices in which the reference is not constant."""
+        from mrsr.evaluate.fsim import fsim
+
+        turn = Orientation.nearest(self.reference.grid.affine)
+        stacks = [turn.data(x) for x in (data, self.reference.data, kept)]
+        # A lone slice is taken in its own plane.
+        across = stacks[0].shape.index(1) if 1 in stacks[0].shape[:3] else 2
+        stacks = [np.moveaxis(x, [a for a in range(3) if a != across], [-2, -1]) for x in stacks]
+
+        def score(index: tuple[int, ...]) -> float | None:
+            x, y, inside = (stack[index] for stack in stacks)
+            if not (np.ptp(y) and inside.any()):
+                return None
+            return fsim(255 * ((x - self.low) / self.range), 255 * ((y - self.low) / self.range), inside)
+
+        scores = [s for s in parallel.each(score, np.ndindex(stacks[0].shape[:-2])) if s is not None]
+        if not scores:
+            raise InputError("no slice has a feature for FSIM to compare; drop fsim from --metrics")
+        return float(np.mean(scores))
 
 
 def _moving_mean(length: int, width: int) -> np.ndarray:

@@ -30,6 +30,8 @@ def test_every_command_has_an_example_and_is_in_the_manual(name):
         ("downsample --factor 2 {0} {1}", "torch"),
         ("metrics --reference {0} {0}", "torch"),
         ("info {0} unet", "torch"),
+        ("denoise --method patch-pca {0} {1}", "torch"),
+        ("infer --model sparse --factor 1,1,1.2 {0} {1}", "torch"),
     ],
 )
 def test_commands_load_only_what_they_need(words, unloaded, scan, out):
@@ -55,6 +57,11 @@ def test_commands_load_only_what_they_need(words, unloaded, scan, out):
         "infer a",
         "infer --acquisition kspace --slice-thickness 3 a b",
         "downsample a b",
+        "infer --shard 0/2 --out-dir a b",
+        "denoise --skip-existing a b",
+        "denoise --max-memory 4 a b",
+        "uncertainty --reference a b c",
+        "metrics --pairs a b",
         "metrics --reference a --tag psnr=1 b",
         "train --max-time soon --out a b",
     ],
@@ -64,7 +71,15 @@ def test_bad_usage_exits_with_2(words):
 
 
 @pytest.mark.parametrize(
-    "words", ["infer {0} {1}", "downsample --factor 2 {0} {1}", "info {0}", "metrics --reference {0} {0}"]
+    "words",
+    [
+        "infer {0} {1}",
+        "denoise {0} {1}",
+        "uncertainty {0} {1}",
+        "downsample --factor 2 {0} {1}",
+        "info {0}",
+        "metrics --reference {0} {0}",
+    ],
 )
 def test_bad_input_gets_one_line_and_no_output(words, scan, out):
     scan.write_bytes(scan.read_bytes()[:-9])

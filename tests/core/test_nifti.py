@@ -8,9 +8,10 @@ from helpers import FLIPPED, OBLIQUE, SHEARED, STRAIGHT, phantom, save
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mrsr.core import files, nifti, simulate
+from mrsr.core import brief, files, nifti, simulate
 from mrsr.core.errors import InputError
 from mrsr.core.grid import Grid
+from mrsr.core.protocol import KINDS, Profile, as_record
 
 DATA = phantom((10, 12, 14)).round()
 PLAIN = nib.Nifti1Image(DATA, OBLIQUE).to_bytes()
@@ -169,3 +170,20 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(out):
         stream.write(b"half")
         raise OSError(28, "No space left on device")
     assert [path.read_bytes() for path in out.parent.iterdir()] == [b"old"]
+
+
+@given(
+    st.sampled_from(KINDS), st.floats(0.1, 4), st.floats(0, 1e30), st.sampled_from(["the scan", "the header"])
+)
+def test_the_brief_record_keeps_the_acquisition(kind, width, noise, origin):
+    grid, profile = Grid((4, 5, 6), OBLIQUE), Profile(kind, width)
+    record = {"version": "0.1.0", "command": "denoise", "known_from": origin}
+    record["acquisition"] = as_record([profile, None, profile], noise)
+    text = brief.of(record | {"model": "checkpoint", "weights": "f" * 64}, grid)
+    assert len(text) < 80 and brief.record(text, grid).items() >= record.items()
+    assert brief.record(text, grid.scaled(2)) == {}
+
+
+@given(st.binary(max_size=80))
+def test_any_other_description_is_no_record(text):
+    assert brief.record(b"mrsr 0.1.0 downsample " + text, Grid((4, 5, 6), OBLIQUE)) == {}

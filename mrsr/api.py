@@ -1,0 +1,199 @@
+"""mrsr from Python: a nibabel image in, a nibabel image out.
+
+Each class takes the options of the command of its name, loads its model once, and is called with any
+number of images. The commands are these classes with files around them. Bad input raises `InputError`.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+
+from mrsr import models
+from mrsr.clean import Denoiser
+from mrsr.core import files, nifti, sidecar, simulate, targets
+from mrsr.core.errors import InputError, concerning
+from mrsr.core.grid import Grid
+from mrsr.core.hints import Hints
+from mrsr.core.protocol import KINDS, NOISE_MODELS, check_thickness
+from mrsr.core.runtime import Runtime
+from mrsr.core.volume import Volume
+from mrsr.evaluate import calibration
+from mrsr.restore import Upsampler
+from mrsr.uncertain import STRENGTHS, Doubter
+
+__all__ = ["Denoise", "Downsample", "Infer", "InputError", "Runtime", "Uncertainty"]
+log = logging.getLogger(__name__)
+
+Sizes = float | Sequence[float] | None
+SILENT = Runtime(quiet=True)
+
+
+class Command:
+    def __call__(self, image: Any) -> nib.Nifti1Image:
+        return self.outputs(image)[0]
+
+    def outputs(self, image: Any) -> list[nib.Nifti1Image]:
+        """The command's output, and any second one that it can write."""
+        path = image.get_filename()
+        with concerning(path or "the image"):
+            volume = nifti.from_image(image, path or "the image")
+        return [nifti.to_image(result) for result in self.run(volume, path)]
+
+    def run(self, volume: Volume, path: str | None) -> list[Volume]:
+        """The same for a volume. `path` is where it came from, for its sidecar and for messages."""
+        name = files.describe(path or "the image")
+        with concerning(name):
+            return self._run(volume, path, name)
+
+    def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
+        raise NotImplementedError
+
+
+class Infer(Command):
+    """`like` is an image, whose grid alone counts."""
+
+    def __init__(
+        self,
+        model: str | Path = models.DEFAULT,
+        *,
+        factor: Sizes = None,
+        voxel: Sizes = None,
+        like: Any = None,
+        acquisition: str = "auto",
+        slice_thickness: float | None = None,
+        runtime: Runtime = SILENT,
+    ) -> None:
+        if sum(option is not None for option in (factor, voxel, like)) > 1:
+            raise InputError("give only one of factor, voxel and like")
+        _check_choice("acquisition", acquisition, ("auto", *KINDS))
+        check_thickness(acquisition, slice_thickness)
+        self.factor, self.voxel = _sizes("factor", factor), _sizes("voxel", voxel)
+        self.like = like if like is None or isinstance(like, Grid) else nifti.grid_of(like.header, "like")
+        self.hints, self.upsampler = Hints(acquisition, slice_thickness), Upsampler(str(model), runtime)
+
+    def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
+        return [self.upsampler(volume, self._target(volume.grid, name), self._hints(path))]
+
+    def _hints(self, path: str | None) -> Hints:
+        wanted = self.upsampler.model not in models.INTERPOLATORS
+        return replace(self.hints, sidecar=sidecar.beside(path)) if wanted else self.hints
+
+    def _target(self, grid: Grid, name: str) -> Grid:
+        if self.factor:
+            return targets.scaled(grid, [1 / f for f in self.factor])
+        if self.voxel or self.like:
+            return self.like or targets.with_voxel(grid, self.voxel)
+        if (target := targets.default(grid)).matches(grid):
+            message = (
+                "%s: no axis is coarser than %g mm, so it is left unchanged; --factor or --voxel go finer"
+            )
+            log.info(message, name, targets.COARSE)
+        return target
+
+
+class Uncertainty(Infer):
+    """Takes `Infer`'s options too. Its second output is the restored image."""
+
+    def __init__(
+        self,
+        model: str | Path = models.DEFAULT,
+        *,
+        method: str | None = None,
+        strengths: Sequence[float] = STRENGTHS,
+        repeats: int = 1,
+        seed: int = 0,
+        variance: bool = False,
+        blocks: float | None = None,
+        reference: Any = None,
+        **options: Any,
+    ) -> None:
+        if len(strengths) * repeats < 2 or not all(0 < strength < 1 for strength in strengths):
+            raise InputError("a spread needs two or more passes, at strengths between 0 and 1")
+        if reference is not None and not isinstance(reference, Volume):
+            reference = nifti.from_image(reference, "reference")
+        if reference is not None and all(options.get(key) is None for key in ("factor", "voxel", "like")):
+            options["like"] = reference.grid
+        super().__init__(model, **options)
+        self.variance, self.blocks, self.reference = variance, _sizes("blocks", blocks), reference
+        self.doubter = Doubter(self.upsampler, method, [*strengths] * repeats, seed)
+
+    def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
+        spread, image = self.doubter(volume, self._target(volume.grid, name), self._hints(path))
+        scores = {} if self.reference is None else calibration.report(spread, image, self.reference)
+        spread.record["summary"] = {"sd_percent": calibration.percent(spread, image), **scores}
+        spread = calibration.blocks(spread, self.blocks[0]) if self.blocks else spread
+        spread.record["variance"] = self.variance
+        return [replace(spread, data=np.square(spread.data)) if self.variance else spread, image]
+
+
+class Denoise(Command):
+    """With `residual`, its second output is what it removed."""
+
+    def __init__(
+        self,
+        method: str | Path = models.DENOISER,
+        *,
+        sigma: float | None = None,
+        noise_model: str | None = None,
+        residual: bool = False,
+        runtime: Runtime = SILENT,
+    ) -> None:
+        if sigma is not None and not 0 < sigma < np.inf:
+            raise InputError(f"sigma {sigma} is not a positive number")
+        _check_choice("noise_model", noise_model, (None, *NOISE_MODELS))
+        self.sigma, self.noise_model, self.residual = sigma, noise_model, residual
+        self.denoiser = Denoiser(str(method), runtime)
+
+    def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
+        clean = self.denoiser(volume, self.sigma, self.noise_model, Hints(sidecar=sidecar.beside(path)))
+        if not self.residual:
+            return [clean]
+        record = self.denoiser.record | {"sigma": clean.record["sigma"], "residual": True}
+        return [clean, replace(clean, data=volume.data - clean.data, record=record)]
+
+
+class Downsample(Command):
+    def __init__(
+        self,
+        *,
+        factor: Sizes = None,
+        voxel: Sizes = None,
+        acquisition: str | None = None,
+        slice_thickness: float | None = None,
+        profile_width: float = 1.0,
+        noise: float = 0.0,
+        noise_model: str | None = None,
+        seed: int = 0,
+    ) -> None:
+        if (factor is None) == (voxel is None):
+            raise InputError("give one of factor and voxel")
+        if not 0 <= noise <= 100:
+            raise InputError(f"noise {noise} is not a percentage")
+        kind = acquisition or ("fsl" if slice_thickness is None else "box")
+        _check_choice("acquisition", kind, KINDS)
+        _check_choice("noise_model", noise_model, (None, *NOISE_MODELS))
+        check_thickness(kind, slice_thickness)
+        self.factor, self.voxel = _sizes("factor", factor), _sizes("voxel", voxel)
+        self.settings = kind, slice_thickness, noise, noise_model, seed, profile_width
+
+    def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
+        grid = volume.grid
+        coarse = targets.with_voxel(grid, self.voxel) if self.voxel else targets.scaled(grid, self.factor)
+        return [simulate.scan(volume, coarse, *self.settings)]
+
+
+def _sizes(name: str, given: Sizes) -> tuple[float, ...]:
+    numbers = () if given is None else tuple(np.ravel(given).astype(float).tolist())
+    if given is not None and not (len(numbers) in (1, 3) and all(0 < n < np.inf for n in numbers)):
+        raise InputError(f"{name} {given} is not one positive number or three")
+    return numbers
+
+
+def _check_choice(name: str, value: object, choices: Sequence[object]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} {value!r} is not one of {', '.join(map(str, choices))}")

@@ -1,0 +1,80 @@
+"""`mrsr uncertainty`."""
+
+from typing import Any
+
+import click
+
+from mrsr import models
+from mrsr.cli import batch, infer, options
+from mrsr.core import files
+
+
+def _strengths(value: str) -> list[float]:
+    strengths = [float(part) for part in value.split(",")]
+    if not all(0 < strength < 1 for strength in strengths):
+        raise ValueError(f"{value!r} is not numbers between 0 and 1, such as 0.05,0.1")
+    return strengths
+
+
+@click.command()
+@click.option(
+    "--method",
+    type=click.Choice(models.UNCERTAINTIES),
+    help="[default: predicted, the only calibrated one, if the model has it; else flips]",
+)
+@infer.settings
+@click.option("--mean", type=options.FILE, metavar="FILE", help="Also write the restored image.")
+@click.option("--variance", is_flag=True, help="Write the square of the standard deviation.")
+@click.option(
+    "--blocks", type=options.POSITIVE, metavar="MM", help="Write a coarse map, of blocks this size."
+)
+@click.option("--report", type=options.FILE, metavar="CSV", help="Write a row of summaries a scan.")
+@click.option(
+    "--reference", type=options.FILE, metavar="TRUTH", help="Report how well the map matches the true error."
+)
+@click.option(
+    "--strengths",
+    type=_strengths,
+    metavar="LIST",
+    help="Dropout's rates or noise's sigmas, a pass each.  [default: 0.01,0.02,0.05,0.1,0.2,0.5]",
+)
+@click.option(
+    "--repeats", type=click.IntRange(1, 10_000), metavar="N", help="Passes a strength.  [default: 1]"
+)
+@options.seed
+@batch.arguments
+@options.runtime
+def uncertainty(mean: str | None, report: str | None, **given: Any) -> None:
+    """Map how far each restored voxel may be from the truth.
+
+    OUT is a standard deviation in the image's units. With --out-dir, --mean names a folder too.
+
+    Example: mrsr uncertainty --mean t2_1mm.nii.gz t2.nii.gz t2_sd.nii.gz
+    """
+    scans, truth = options.take(batch.Batch, given), given["reference"]
+    infer.check(given, scans)
+    if truth and (scans.out_dir or not report):
+        raise click.UsageError("--reference needs --report, and one input without --out-dir")
+    if (given["strengths"] or given["repeats"]) and given["method"] not in ("dropout", "noise"):
+        raise click.UsageError("--strengths and --repeats need --method dropout or noise")
+    if scans.out_dir is None:
+        batch.check_apart(scans.paths[1], mean, report)
+
+    from mrsr import api
+    from mrsr.core import nifti, table
+
+    jobs = scans.plan(infer.LABELS | {"desc": "uncertainty"}, (mean, infer.LABELS), [given["like"]])
+    if report and report != files.PIPE:
+        files.check_writable(report)
+        for job in jobs:
+            batch.check_apart(report, job.source)
+    arguments = infer.arguments(given) | {"reference": truth and nifti.read(truth)}
+    outcome = scans.run(jobs, api.Uncertainty(**options.stated(arguments)).run)
+    if report and outcome.records:
+        rows = [
+            {"subject": nifti.stem(source), "method": record.get("method"), **record.get("summary", {})}
+            | {"scan": source}
+            for source, record in outcome.records.items()
+        ]
+        table.write(rows, report)
+    outcome.check()

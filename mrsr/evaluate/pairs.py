@@ -1,0 +1,88 @@
+"""Files to score against each other, from a command line or from a table."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from mrsr.core import files, nifti, table
+from mrsr.core.errors import InputError, concerning
+from mrsr.evaluate.metrics import NAMES, Scorer
+
+log = logging.getLogger(__name__)
+
+COLUMNS = ("reference", "estimate", "mask", "subject", "method")
+
+
+@dataclass(frozen=True)
+class Pair:
+    reference: str
+    estimate: str
+    mask: str | None
+    subject: str | None
+    method: str | None
+    tags: dict[str, str]
+
+
+def against(estimates: Sequence[str], common: Pair) -> list[Pair]:
+    """Methods are named after their files; by whole paths, if those names would not tell them apart."""
+    distinct = len(set(map(_label, estimates))) == len(estimates)
+    return [replace(common, estimate=e, method=common.method or (None if distinct else e)) for e in estimates]
+
+
+def read(source: str, common: Pair) -> list[Pair]:
+    """Read a row a pair. Paths are relative to the table, and any further columns become tags."""
+    folder = Path(source).parent
+    pairs: list[Pair] = []
+    for row in table.read(source, COLUMNS[:2]).rows:
+        if not (row["reference"] and row["estimate"]):
+            raise InputError(
+                f"{files.describe(source)}: pair {len(pairs) + 1} lacks a reference or an estimate"
+            )
+        reference, estimate, mask = (row.get(key) and str(folder / row[key]) for key in COLUMNS[:3])
+        # In a cohort a file is named after its subject, so its folder stands for the method.
+        method = row.get("method") or common.method or Path(str(estimate)).absolute().parent.name
+        tags = {key: value for key, value in row.items() if key and key not in (*COLUMNS, *NAMES)}
+        subject = row.get("subject") or common.subject
+        pairs.append(
+            Pair(str(reference), str(estimate), mask or common.mask, subject, method, common.tags | tags)
+        )
+    if not pairs:
+        raise InputError(f"{files.describe(source)}: it has a header but no rows")
+    return pairs
+
+
+def scored(pairs: Sequence[Pair], names: Sequence[str], noting_range: bool) -> Iterator[dict | InputError]:
+    """Yield a row of scores for each pair, or why there is none."""
+
+    @lru_cache(1)
+    def scorer(reference: str, mask: str | None) -> Scorer:
+        truth = nifti.read(reference)
+        with concerning(files.describe(reference)):
+            made = Scorer(truth)
+        if mask is not None:
+            region = nifti.read(mask)
+            with concerning(files.describe(mask)):
+                made.restrict(region)
+        return made
+
+    for pair in pairs:
+        try:
+            judge, estimate = scorer(pair.reference, pair.mask), nifti.read(pair.estimate)
+            with concerning(files.describe(pair.estimate)):
+                scores = judge.score(estimate, names)
+        except InputError as error:
+            yield InputError(str(error))
+            continue
+        who = {
+            "subject": pair.subject or _label(pair.reference),
+            "method": pair.method or _label(pair.estimate),
+        }
+        yield who | pair.tags | scores
+    if noting_range:
+        log.info("%s: the range is %g", files.describe(pair.reference), judge.range)
+
+
+def _label(path: str) -> str:
+    return "stdin" if path == files.PIPE else nifti.stem(path)

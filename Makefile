@@ -4,7 +4,8 @@ BIN    := .venv/bin
 READY  := .venv/.installed
 COLIN  := tests/data/colin27.nii.gz
 
-.PHONY: install demo test lint benchmark weights clean
+STUDIES := reproduce reproduce-unsupervised evaluate weights
+.PHONY: install demo test lint benchmark clean $(STUDIES)
 .DELETE_ON_ERROR:
 
 install: $(READY)
@@ -19,37 +20,29 @@ demo: $(READY)
 	bin/demo $(COLIN) out/demo
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-SCAN ?= $(COLIN)
-benchmark: $(READY)
-	$(BIN)/python benchmarks/speed.py $(SCAN)
+# The peers pin older libraries, and bm4d is for non-commercial use, so they live apart.
+PEERS ?= out/peers
+SCAN  ?= $(COLIN)
+benchmark: $(READY) $(PEERS)/.installed
+	$(BIN)/python benchmarks/speed.py --peers $(PEERS)/bin/python $(ONLY) "$(SCAN)"
 
-# Retrains every shipped file from DATA, a manifest or a folder. Run it again to resume.
-RUNS       := out/weights
-TRAIN_lean := --steps 46000
-TRAIN_unet := --steps 2200 --patch 20 --batch 4 --rate 0.006 --validation-patches 48
-
-weights: $(RUNS)/estimator.done $(RUNS)/lean.done $(RUNS)/unet.done
-	cp $(^:.done=.safetensors) mrsr/weights/
-
-$(RUNS)/estimator.done: | $(READY) $(RUNS)
-	$(BIN)/python -m mrsr.neural.estimator "$(SCANS)" $(@:.done=.safetensors)
+$(PEERS)/.installed: benchmarks/peers.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --requirement $<
 	touch $@
 
-$(RUNS)/%.done: | $(READY) $(RUNS)
-	bin/mrsr train --model $* $(TRAIN_$*) --resume --out $(@:.done=.safetensors) "$(SCANS)"
-	touch $@
-
-SCANS = $(or $(DATA),$(error name the scans: make weights DATA=manifest.csv))
-
-$(RUNS):
-	mkdir -p $@
+# Each takes DATA, a folder or a manifest, and works in OUT. Run it again to resume.
+# The shell reads both from the environment, so they may hold any character.
+export DATA OUT
+$(STUDIES): $(READY)
+	+@bin/study $@
 
 clean:
 	rm -rf build dist out/demo *.egg-info

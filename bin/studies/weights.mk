@@ -1,0 +1,34 @@
+# Retrains every shipped file, and copies them into the package.
+SHELL := bash
+PACKAGE := rules/../..
+.SECONDARY:
+
+SMALL := --patch 20 --batch 4 --validation-patches 48
+all: $(addsuffix .done,estimator lean unet unetmss rrdb spsr net)
+	cp $(^:.done=.safetensors) $(PACKAGE)/mrsr/weights/
+
+lean.done:    RUN = --steps 54000
+unet.done:    RUN = --model unet $(SMALL) --steps 2200 --rate 0.006
+unetmss.done: RUN = --model unetmss $(SMALL) --steps 700 --rate 0.003 --init unet.safetensors
+rrdb.done:    RUN = --model rrdb $(SMALL) --steps 4900 --rate 0.01
+spsr.done:    RUN = --model spsr $(SMALL) --steps 600 --rate 0.003 --init rrdb.safetensors
+rough.done:   RUN = --task denoise --steps 2000
+net.done:     RUN = --task denoise --steps 20000 --rate 0.006 --init rough.safetensors
+unetmss.done: unet.done
+spsr.done: rrdb.done
+net.done: quiet.done
+
+%.done:
+	mrsr train $(RUN) $(TRAIN) --resume --out $*.safetensors $(if $(filter net,$*),quiet,scans)/all.csv
+	touch $@
+
+# A denoiser learns to keep whatever noise its targets have, so a rough one cleans them first.
+quiet.done: rough.done
+	mrsr denoise --method rough.safetensors --skip-existing --match 'train/*/*' --match 'val/*/*' \
+	    --out-dir quiet scans
+	cp scans/all.csv quiet/
+	touch $@
+
+estimator.done:
+	$(PACKAGE)/.venv/bin/python -m mrsr.neural.estimator scans/all.csv estimator.safetensors
+	touch $@

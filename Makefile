@@ -31,7 +31,8 @@ lint: $(READY)
 PEERS ?= out/peers
 SCAN  ?= $(COLIN)
 benchmark: $(READY) $(PEERS)/.installed
-	$(BIN)/python benchmarks/speed.py --peers $(PEERS)/bin/python $(ONLY) "$(SCAN)"
+	$(BIN)/python benchmarks/speed.py --peers $(PEERS)/bin/python $(BENCHMARK) "$(SCAN)"
+	$(BIN)/python benchmarks/inside.py "$(SCAN)"
 
 $(PEERS)/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv $(PEERS)

@@ -1,10 +1,14 @@
-"""Time whole commands beside their peers, .nii.gz to .nii.gz: python speed.py SCAN
+"""Time whole commands beside their peers, and print CSV: python speed.py SCAN
 
-SCAN is put on the first paper's grid, 256x256x150 with sagittal slices, and halved on every axis.
-mrsr is told nothing about the acquisition. Each time is the median of its runs.
+SCAN is put on three grids. Each is halved on every axis for the upsamplers, which are told nothing about
+the acquisition, and given Rician noise of 3 % of its maximum for the denoisers.
 """
 
+import argparse
+import csv
 import os
+import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -15,80 +19,160 @@ from statistics import median
 import nibabel as nib
 import numpy as np
 
-MRSR = [sys.executable, "-m", "mrsr"]
-PAPER = [sys.executable, Path(__file__).with_name("paper_pipeline.py")]
-FSLPY = """
-import sys, numpy
-from fsl.data.image import Image
-from fsl.utils.image.resample import resample
-image = Image(sys.argv[1])
-data, affine = resample(image, [n // 2 for n in image.shape], dtype=numpy.float32, origin="corner")
-Image(data, xform=affine).save(sys.argv[2])
-"""
-SCIPY = """
-import sys, nibabel
-from nibabel.processing import resample_from_to
-source, grid = map(nibabel.load, sys.argv[1:3])
-resample_from_to(source, grid, mode="nearest").to_filename(sys.argv[3])
-"""
-SKIMAGE = """
-import sys, nibabel, numpy
-from skimage import metrics
-a, b = (nibabel.load(path).get_fdata(dtype=numpy.float32) for path in sys.argv[1:])
-print(metrics.peak_signal_noise_ratio(a, b, data_range=numpy.ptp(a)))
-print(metrics.structural_similarity(a, b, data_range=numpy.ptp(a)))
-"""
+from mrsr import models
+
+HERE = Path(__file__).parent.absolute()
+PYTHON = shlex.quote(sys.executable)
+MRSR = f"{PYTHON} -m mrsr"
+# As on a processor without bfloat16.
+FLOAT32 = f"THP_MEM_ALLOC_ENABLE=1 {PYTHON} -c " + shlex.quote(
+    "import torch; torch.cpu._is_avx512_bf16_supported = bool; from mrsr.cli.main import run; run()"
+)
+# The head is the first paper's grid, with sagittal slices.
+SIZES = {"small": (96, 96, 64), "head": (256, 256, 150), "large": (552, 552, 324)}
+FIELD = np.array([240, 240, 180])  # mm
+COHORT = 3  # scans through --out-dir and the API
+ENOUGH = 4  # seconds: a quicker command is run again, up to five times, and the median taken
+
+UPSAMPLE, DENOISE = ("--like fine.nii.gz", "coarse.nii.gz"), ("", "noisy.nii.gz")
+# command: its options and input, the Python that makes its class, and its peers
+MAIN = {
+    "infer": (*UPSAMPLE, "Infer(like=nib.load('fine.nii.gz'))", ["paper"]),
+    "uncertainty": (*UPSAMPLE, "Uncertainty(like=nib.load('fine.nii.gz'))", []),
+    "denoise": (*DENOISE, "Denoise()", ["bm4d", "dipy", "ants"]),
+    "downsample": ("--factor 2", "fine.nii.gz", "Downsample(factor=2)", ["fslpy"]),
+    "infer --model spline": (
+        *UPSAMPLE,
+        "Infer('spline', like=nib.load('fine.nii.gz'))",
+        ["scipy", "simpleitk"],
+    ),
+}
+OTHERS = {
+    **{f"infer --model {m}": UPSAMPLE for m in models.upsamplers() if m not in ("lean", "spline")},
+    **{f"uncertainty --method {method}": UPSAMPLE for method in models.UNCERTAINTIES[1:]},
+    "denoise --method patch-pca": DENOISE,
+}
+SLOW_PEERS = {"paper", "bm4d", "dipy", "ants"}
 
 
-def measure(command, runs):
-    """Return the seconds and the peak gigabytes."""
+def measure(command):
+    """Return a shell command's seconds and peak gigabytes."""
     seconds = []
-    for _ in range(runs):
+    while len(seconds) < 5 and sum(seconds) < ENOUGH:
         start = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+        process = subprocess.Popen(["bash", "-o", "pipefail", "-c", command], stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
         seconds.append(time.perf_counter() - start)
         if status:
             sys.exit(f"failed: {command}")
     return median(seconds), usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
-def prepare(scan, fine, coarse):
-    image, shape = nib.load(scan), (256, 256, 150)
-    axes = np.array([[0, 0, 1.2], [0.9375, 0, 0], [0, 0.9375, 0]])
+def prepare(scan, shape):
+    """Write the inputs, and return the noise's sigma. Other processes hold the voxels, or peaks would too."""
+    image, (x, y, z) = nib.load(scan), FIELD / shape
+    axes = np.array([[0, 0, z], [x, 0, 0], [0, y, 0]])
     centre = nib.affines.apply_affine(image.affine, np.array(image.shape[:3]) / 2)
-    nib.Nifti1Image(
-        np.zeros(shape, np.uint8), nib.affines.from_matvec(axes, centre - axes @ shape / 2)
-    ).to_filename(fine)
-    subprocess.run([*MRSR, "infer", "--model", "spline", "--like", fine, scan, fine], check=True)
-    subprocess.run([sys.executable, "-c", FSLPY, fine, coarse], check=True)
+    affine = nib.affines.from_matvec(axes, centre - axes @ shape / 2)
+    nib.Nifti1Image(np.broadcast_to(np.uint8(0), shape), affine).to_filename("fine.nii.gz")
+    sigma = 0.03 * float(np.max(image.dataobj))
+    noisy = (
+        "import nibabel as nib, numpy as np; from mrsr.core import noise; i = nib.load('fine.nii.gz'); "
+        f"x = noise.add(i.get_fdata(dtype='f4'), {sigma}, 'rician', np.random.default_rng(0)); "
+        "nib.Nifti1Image(x, i.affine).to_filename('noisy.nii.gz')"
+    )
+    for command in (
+        f"{MRSR} infer --model spline --like fine.nii.gz {shlex.quote(str(scan))} fine.nii.gz",
+        f"{PYTHON} {shlex.quote(str(HERE / 'peers.py'))} fslpy fine.nii.gz coarse.nii.gz",
+        f"{PYTHON} -c {shlex.quote(noisy)}",
+    ):
+        subprocess.run(command, shell=True, check=True)
+    return sigma
 
 
-def main(scan):
-    with tempfile.TemporaryDirectory() as folder:
-        fine, coarse, out = (f"{folder}/{name}.nii.gz" for name in ("fine", "coarse", "out"))
-        prepare(scan, fine, coarse)
-        python, infer = [sys.executable, "-c"], ["--like", fine, coarse, out]
-        races = {
-            "the paper's pipeline": (
-                [*PAPER, coarse, fine, out],
-                {"infer": infer, "infer --model unet": infer},
-            ),
-            "scipy": ([*python, SCIPY, coarse, fine, out], {"infer --model spline": infer}),
-            "scikit-image": ([*python, SKIMAGE, fine, out], {"metrics --quiet": ["--reference", fine, out]}),
-            "fslpy": ([*python, FSLPY, fine, out], {"downsample": ["--factor", "2", fine, out]}),
-        }
-        print("command,seconds,peak_gb,peer,peer_seconds,times_faster")
-        for peer, (command, ours) in races.items():
-            theirs, _ = measure(command, runs=1 if "paper" in peer else 3)
-            for words, arguments in ours.items():
-                seconds, memory = measure(
-                    [*MRSR, *words.split(), *arguments], runs=1 if "unet" in words else 5
+def races(size, full):
+    """Yield each command's name, interface, shell line, number of scans and peers."""
+    for name, (options, source, maker, peers) in MAIN.items():
+        words = f"{name} --quiet {options}"
+        yield name, "files", f"{MRSR} {words} {source} out.nii.gz", 1, peers
+        if size == "head" or full:
+            copies = [f"{number}{source}" for number in range(COHORT)]
+            for copy in copies:
+                if not Path(copy).exists():
+                    os.link(source, copy)
+            loop = f"import nibabel as nib; from mrsr.api import *; f = {maker}\n"
+            loop += f"for name in {copies}: f(nib.load(name))"
+            yield name, "pipes", f"cat {source} | {MRSR} {words} - - | cat", 1, []
+            yield name, "--out-dir", f"{MRSR} {words} --out-dir out {' '.join(copies)}", COHORT, []
+            yield name, "Python", f"{PYTHON} -c {shlex.quote(loop)}", COHORT, []
+    yield "metrics", "files", f"{MRSR} metrics -q --reference fine.nii.gz noisy.nii.gz", 1, ["skimage"]
+    if size == "head" or full:
+        yield "infer in float32", "files", f"{FLOAT32} infer -q {' '.join(UPSAMPLE)} out.nii.gz", 1, ["paper"]
+        yield "info", "files", f"{MRSR} info coarse.nii.gz", 1, []
+        yield "--help", "", f"{MRSR} --help", 1, ["nibabel"]
+        for name, words in OTHERS.items():
+            line = f"{MRSR} {name} --quiet {' '.join(words)} out.nii.gz"
+            yield name, "files", line, 1, ["paper"] * name.endswith("unet")
+
+
+def peer_line(peer, python, sigma):
+    if peer == "paper":
+        return f"{PYTHON} {shlex.quote(str(HERE / 'paper_pipeline.py'))} coarse.nii.gz fine.nii.gz out.nii.gz"
+    arguments = {
+        "fslpy": "fine.nii.gz out.nii.gz",
+        "skimage": "fine.nii.gz noisy.nii.gz",
+        "nibabel": "",
+        **dict.fromkeys(["scipy", "simpleitk"], "coarse.nii.gz fine.nii.gz out.nii.gz"),
+        **dict.fromkeys(["bm4d", "dipy", "ants"], f"noisy.nii.gz {sigma} out.nii.gz"),
+    }
+    return f"{shlex.join([str(python), str(HERE / 'peers.py'), peer])} {arguments[peer]}"
+
+
+def psnr():
+    """Of the last output, inside the head."""
+    from scipy import ndimage
+
+    estimate, truth = (nib.load(name).get_fdata(dtype="f4") for name in ("out.nii.gz", "fine.nii.gz"))
+    head = ndimage.gaussian_filter(truth, 2) > 0.08 * np.percentile(truth, 99.5)
+    return f"{10 * np.log10(truth.max() ** 2 / np.square(estimate - truth)[head].mean()):.2f}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scan", type=lambda name: Path(name).absolute())
+    parser.add_argument("--peers", type=lambda name: Path(name).absolute(), help="the peers' Python")
+    parser.add_argument("--only", default="", help="a regular expression for `size,command,interface`")
+    parser.add_argument("--full", action="store_true", help="every method and peer at every size: hours")
+    given, table = parser.parse_args(), csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(["size", "command", "interface", "seconds", "peak_gb", "psnr", "peer", "times_faster"])
+    for size, shape in SIZES.items():
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+            sigma, theirs = prepare(given.scan, shape), {}
+            for name, interface, line, scans, peers in races(size, given.full):
+                if not re.search(given.only, f"{size},{name},{interface}"):
+                    continue
+                seconds, memory = measure(line)
+                scored = name.startswith("denoise") and interface == "files" and size != "large"
+                table.writerow(
+                    [
+                        size,
+                        name,
+                        interface,
+                        f"{seconds / scans:.2f}",
+                        f"{memory:.2f}",
+                        psnr() if scored else "",
+                    ]
                 )
-                print(
-                    f"{words},{seconds:.2f},{memory:.2f},{peer},{theirs:.2f},{theirs / seconds:.1f}",
-                    flush=True,
-                )
+                for peer in peers if given.peers else []:
+                    if size != "large" or given.full or peer not in SLOW_PEERS:
+                        its, peak = theirs[peer] = theirs.get(peer) or measure(
+                            peer_line(peer, given.peers, sigma)
+                        )
+                        row = [size, name, interface, f"{its:.2f}", f"{peak:.2f}", psnr() if scored else ""]
+                        table.writerow([*row, peer, f"{its / seconds:.1f}"])
+                sys.stdout.flush()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

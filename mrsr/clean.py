@@ -10,7 +10,7 @@ import numpy as np
 from mrsr import models
 from mrsr.core import hints as hinting
 from mrsr.core.hints import Hints
-from mrsr.core.intensity import Scale
+from mrsr.core.intensity import Scale, without_outliers
 from mrsr.core.orientation import Orientation
 from mrsr.core.runtime import Runtime
 from mrsr.core.volume import Volume
@@ -54,7 +54,11 @@ class Denoiser:
         def denoise(scan: np.ndarray) -> np.ndarray:
             scale = Scale.of(scan)
             rician = model == "rician" if model else magnitude and not scale.floor
-            image, level = self.method(scale.to_unit(turn.data(scan)), sigma and sigma / scale.span, rician)
+            unit = scale.to_unit(turn.data(scan))
+            tame = without_outliers(unit)
+            image, level = self.method(tame, sigma and sigma / scale.span, rician)
+            if tame is not unit:
+                np.copyto(image, unit, where=tame != unit)
             levels.append(level * scale.span)
             image = scale.from_unit(turn.inverse.data(image))
             # Exact zeros are a mask, and other tools read them so.

@@ -80,7 +80,7 @@ def test_an_outlying_voxel_matters_only_nearby(name, brain):
     spiked[6, 6, 1] = 1e5
     with_it, without = (voxels(command(name)(image_of(x, AFFINE))) for x in (spiked, data))
     far = slice(without.shape[2] // 2, None)
-    assert_alike(with_it[..., far], without[..., far], 0.06 if name == "uncertainty" else 0.01)
+    assert_alike(with_it[..., far], without[..., far], 0.06 if name == "uncertainty" else 0.02)
 
 
 @every

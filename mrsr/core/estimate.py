@@ -9,7 +9,7 @@ from safetensors.numpy import load_file
 from mrsr.core import banding, evidence
 from mrsr.core.acquisition import response
 from mrsr.core.grid import ALIKE, Grid
-from mrsr.core.intensity import Scale
+from mrsr.core.intensity import Scale, without_outliers
 from mrsr.core.orientation import Orientation
 from mrsr.core.protocol import Profile, Protocol
 
@@ -38,7 +38,7 @@ def protocol(scan: np.ndarray, grid: Grid) -> Protocol:
     """Return the profiles of least expected harm, and the noise."""
     turn = Orientation.nearest(grid.affine)
     scale = Scale.of(scan)
-    data, turned = scale.to_unit(turn.data(scan)), turn.grid(grid)
+    data, turned = without_outliers(scale.to_unit(turn.data(scan))), turn.grid(grid)
     if turned.thick_axis is not None:
         data = banding.removed(data, turned.thick_axis)
     outputs = _perceptron(evidence.gather(data, turned.voxel))

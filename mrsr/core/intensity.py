@@ -6,6 +6,8 @@ import numpy as np
 
 # On the unit scale, tissue is brighter than this and air is darker.
 AIR = 0.06
+# And a voxel further from zero than this is an outlier.
+CEILING = 4.0
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,17 @@ class Scale:
         if self.floor:
             data += np.float32(self.floor)
         return data
+
+
+def without_outliers(unit: np.ndarray) -> np.ndarray:
+    """Give each outlier the median of its neighbours, up to CEILING. With none, return `unit` itself."""
+    if unit.min() >= -CEILING and unit.max() <= CEILING:
+        return unit
+    tame, places = unit.clip(-CEILING, CEILING), np.argwhere(np.abs(unit) > CEILING)
+    steps = np.concatenate([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
+    near = [tame[tuple((places + step).clip(0, np.subtract(unit.shape, 1)).T)] for step in steps]
+    tame[tuple(places.T)] = np.median(near, axis=0)
+    return tame
 
 
 def _percentile(ordered: np.ndarray, percent: float) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from mrsr.core import acquisition, interpolate, kernels, separable
 from mrsr.core.acquisition import Acquisition
 from mrsr.core.grid import Grid, parallel, samplings
-from mrsr.core.intensity import Scale
+from mrsr.core.intensity import Scale, without_outliers
 from mrsr.core.orientation import Orientation
 from mrsr.core.protocol import Protocol
 
@@ -21,9 +21,6 @@ MIN_FACTOR = 1.05
 MARGIN = 12  # the scan's voxels kept around a target that covers only a part of it
 # The range that networks are trained for. Past it, a spline goes the rest of the way.
 MAX_FACTOR, MAX_OTHER_FACTORS = 8.0, 4.0
-# Deblurring would make an outlying voxel ring through the volume. What lies past this, on the unit
-# intensity scale, is only interpolated.
-CEILING = 4.0
 
 
 class Inversion:
@@ -41,10 +38,10 @@ class Inversion:
         scan, self.source, fine = np.ascontiguousarray(turn.data(scan)), turn.grid(source), turn.grid(fine)
         self.filled = scan != 0
         unit = self.scale.to_unit(scan)
-        self.excess = None if unit.min() >= -CEILING and unit.max() <= CEILING else unit.copy()
-        if self.excess is not None:
-            self.excess -= unit.clip(-CEILING, CEILING, out=unit)
-        self.scan, coarse = _matched(unit, self.source, fine)
+        # Deblurring would make an outlying voxel ring through the volume, so it is only interpolated.
+        tame = without_outliers(unit)
+        self.excess = None if tame is unit else unit - tame
+        self.scan, coarse = _matched(tame, self.source, fine)
 
         profiles = [protocol.profiles[axis] for axis in turn.order]
         for axis, at in enumerate(samplings(coarse, fine)):

@@ -14,7 +14,8 @@ from mrsr.core.intensity import AIR
 
 CELL = 4  # voxels a side in each cosine transform
 BLOCK = 2 * CELL
-REACH = 1.5  # blocks: the sigma of the local mean
+# The local mean is two Gaussians, in blocks. The wide one decides only where all nearby are unsure.
+NEAR, FAR, FAR_SHARE = 1.5, 6.0, 0.15
 WIDTH = 96
 
 
@@ -27,35 +28,59 @@ class Gauge(nn.Module):
 
     def forward(self, scan: Tensor) -> Tensor:
         """Return the log of the noise in each block of a scan whose sides are multiples of BLOCK."""
-        parts = [_measure(slab) for slab in scan.split(2 * BLOCK, 2)]
-        sizes, filled = (torch.cat(part, 1) for part in zip(*parts, strict=True))
-        spectrum, brightness = (sizes + 1e-4).log(), sizes[..., :1] / CELL**1.5
-        level = spectrum.mean(-1, keepdim=True)
-        offset, sureness = self.layers(
-            torch.cat([spectrum - level, level / 2 + 2, brightness, filled], -1)
-        ).unbind(-1)
-        # A mask holds no noise, and scanners suppress that of air.
-        usable = filled**4 * (0.03 + (brightness / AIR - 1).clamp(0, 1))
-        weights = (4 * sureness.tanh()).exp() * usable[..., 0] + 1e-9
-        blurs = [torch.from_numpy(kernels.smoothing(n, REACH)).to(scan) for n in weights.shape[1:]]
-        return separable.apply(blurs, weights * (level[..., 0] + offset)) / separable.apply(blurs, weights)
+        return _pooled(*self._read(scan))
 
     def loss(self, scan: Tensor, noise: Tensor) -> Tensor:
         x, y, z = (slice(n // BLOCK * BLOCK) for n in scan.shape[2:])
-        scan, noise = scan[..., x, y, z], noise[..., x, y, z]
-        counted = (_cells(scan) != 0).float().mean((-2, -1))
-        # An error matters less in noise too faint to see.
-        truth = _cells(noise).mean((-2, -1))
-        return (counted * (truth / (truth + 0.01)) * (self(scan) - truth.log()).abs()).mean()
+        levels, doubts, usable = self._read(scan[..., x, y, z])
+        truth = _cells(noise[..., x, y, z]).mean((-2, -1)).log()
+        alone = (levels - truth).abs() * (-doubts).exp() + doubts
+        # Too high a level takes anatomy away, which is worse than leaving some noise.
+        error = _pooled(levels, doubts, usable) - truth
+        together = error.abs() + 0.3 * error
+        # Only its gradient counts, so that the logged loss stays the image's.
+        total = (usable.sign() * (0.1 * alone + together)).mean()
+        return total - total.detach()
+
+    def _read(self, scan: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return each block's log level, the log of that's likely error, and how far the block counts."""
+        top = scan.amax((1, 2, 3, 4), keepdim=True)
+        parts = [_measure(slab, top) for slab in scan.split(2 * BLOCK, 2)]
+        sizes, filled = (torch.cat(part, 1) for part in zip(*parts, strict=True))
+        spectrum, brightness = (sizes + 1e-4).log(), sizes[..., :1] / CELL**1.5
+        level = spectrum.mean(-1, keepdim=True)
+        features = torch.cat([spectrum - level, level / 2 + 2, brightness, filled], -1)
+        offset, sureness = self.layers(features).unbind(-1)
+        # Scanners suppress the noise of air.
+        usable = filled**4 * (0.03 + (brightness / AIR - 1).clamp(0, 1))
+        return level[..., 0] + offset, -1.3 - 2 * (sureness / 2).tanh(), usable[..., 0]
 
 
-def _measure(scan: Tensor) -> tuple[Tensor, Tensor]:
-    """Each block's mean size of each cosine coefficient, and its share of voxels that are not masked."""
-    cells = _cells(scan.clamp(-2, 4))
+def _pooled(levels: Tensor, doubts: Tensor, usable: Tensor) -> Tensor:
+    weights = (-2 * doubts).exp() * usable + 1e-9
+
+    def around(values: Tensor) -> Tensor:
+        near, far = (
+            separable.apply(
+                [torch.from_numpy(kernels.smoothing(n, reach)).to(values) for n in values.shape[1:]], values
+            )
+            for reach in (NEAR, FAR)
+        )
+        return near + FAR_SHARE * far
+
+    return around(weights * levels) / around(weights)
+
+
+def _measure(scan: Tensor, top: Tensor) -> tuple[Tensor, Tensor]:
+    """Each block's mean size of each cosine coefficient, and its share of voxels that can hold noise.
+
+    Those that were masked to zero or clipped at the `top` cannot.
+    """
     waves = np.cos(np.pi / CELL * np.outer(np.arange(CELL) + 0.5, np.arange(CELL)))
     waves /= np.linalg.norm(waves, axis=0)
-    transform = torch.from_numpy(np.kron(np.kron(waves, waves), waves)).to(scan)
-    return (cells @ transform).abs_().mean(-2), cells.sign().abs_().mean((-2, -1))[..., None]
+    transform, cells = torch.from_numpy(np.kron(np.kron(waves, waves), waves)).to(scan), _cells(scan)
+    filled = (top[..., None] - cells).mul_(cells).sign_().abs_().mean((-2, -1))
+    return (cells @ transform).abs_().mean(-2), filled[..., None]
 
 
 def of(network: nn.Module) -> Gauge:

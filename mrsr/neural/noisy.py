@@ -53,7 +53,7 @@ def pair(target: Tensor, rng: Generator) -> Batch:
 
 def _level(side: int, rng: Generator) -> Tensor:
     """The noise at each voxel. Parallel imaging makes it swell towards the middle of a head."""
-    level = rng.lognormal(np.log(0.06), 0.65) if rng.random() < 0.85 else rng.lognormal(np.log(0.01), 0.8)
+    level = rng.lognormal(np.log(0.06), 0.6) if rng.random() < 0.72 else rng.lognormal(np.log(0.013), 0.8)
     slopes = rng.normal(0, 0.006, 3) * (rng.random() < 0.3)
     x, y, z = (slope * (torch.arange(side) - side / 2) for slope in slopes)
     return (x[:, None, None] + y[:, None] + z).exp().mul_(level).clamp_(*LEVELS)

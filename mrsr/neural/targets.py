@@ -38,12 +38,12 @@ def quiet(scan: Scan, side: int, rng: Generator) -> Tensor:
 
     Some have thick slices, along the last axis.
     """
-    size = rng.uniform(1, 1.6) if rng.random() < 0.94 else rng.uniform(1.6, 2.6)
-    steps = np.maximum(size * min(scan.voxel.min(), 1.0) ** 0.5 / scan.voxel, 1).clip(max=2.6)
+    size = rng.uniform(1, 1.6) if rng.random() < 0.9 else rng.uniform(1.6, 3)
+    steps = np.maximum(size * min(scan.voxel.min(), 1.0) ** 0.5 / scan.voxel, 1).clip(max=3)
     order = rng.permutation(3)
-    if rng.random() < 0.12:
-        steps[order[2]] = rng.uniform(2, 5)
-    patch = _resampled(scan, side, steps, rng, blur=rng.uniform(0.4, 0.65))
+    if rng.random() < 0.14:
+        steps[order[2]] = rng.uniform(2.5, 6.5)
+    patch = _resampled(scan, side, steps, rng, blur=rng.choice([0, 0.4, 0.5, 0.6], p=[0.45, 0.2, 0.2, 0.15]))
     return _altered(patch.permute(*order.tolist()), rng)
 
 
@@ -78,13 +78,15 @@ def _resampled(scan: Scan, side: int, steps: np.ndarray, rng: Generator, blur: f
     sides = np.round(side * steps).astype(int)
     samplings = [Sampling(n, side, (n / side - 1) / 2, n / side) for n in sides]
     patch = cut(scan, rng.choice(scan.tissue), sides)
-    matrices = [_resampling(at, round(blur, 1)) for at in samplings]
+    matrices = [_resampling(at, blur) for at in samplings]
     return separable.apply([torch.from_numpy(m).to(patch) for m in matrices], patch).clamp_(min=0)
 
 
 @lru_cache(1024)
 def _resampling(at: Sampling, blur: float) -> np.ndarray:
-    return kernels.lanczos(at) @ kernels.smoothing(at.length, blur) if blur else kernels.lanczos(at)
+    # Thick slices are cut, not filtered, and so differ from each other as sharply as noise does.
+    matrix = kernels.box(at, 0.8 * at.step) if at.step > 2.51 else kernels.lanczos(at)
+    return matrix @ kernels.smoothing(at.length, blur) if blur else matrix
 
 
 def _recoloured(patch: Tensor, rng: Generator) -> Tensor:

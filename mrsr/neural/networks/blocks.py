@@ -32,6 +32,17 @@ def unshuffle(x: Tensor) -> Tensor:
     return _cells(x).permute(0, 1, 3, 5, 7, 2, 4, 6).flatten(4).movedim(-1, 1)
 
 
+def fold(images: list[Tensor], dtype: torch.dtype) -> Tensor:
+    """`unshuffle` of one-channel images joined, several times faster, and with no gradient."""
+    # Neighbours along z stay together, so each pair moves as one integer.
+    pairs = [
+        image.to(dtype).contiguous().view(torch.int32 if dtype.itemsize == 2 else torch.int64)
+        for image in images
+    ]
+    corners = [pair[:, 0, x::2, y::2] for pair in pairs for x in (0, 1) for y in (0, 1)]
+    return torch.stack(corners, -1).view(dtype).movedim(-1, 1)
+
+
 def shuffle(x: Tensor) -> Tensor:
     """The inverse of `unshuffle`."""
     batch, _, a, b, c = x.shape

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from mrsr.neural import device
 from mrsr.neural.context import CONDITIONS, Context
 from mrsr.neural.networks.base import Network
-from mrsr.neural.networks.blocks import conv, shuffle, unshuffle
+from mrsr.neural.networks.blocks import conv, fold, shuffle, unshuffle
 from mrsr.neural.symmetry import GROUP
 
 EMBEDDING = 64
@@ -59,7 +59,7 @@ class ErrorHead(nn.Module):
         self.block, self.out, self.level = Block(width), conv(width, GROUP), nn.Linear(EMBEDDING, 1)
 
     def forward(self, x: Tensor, output: Tensor, embedding: Tensor, context: Context) -> Tensor:
-        extras = torch.cat([output.abs(), unshuffle(context.sampled().to(output))], 1)
+        extras = torch.cat([output.abs(), fold([context.sampled()], output.dtype)], 1)
         x = self.block(self.features(x).add_(self.extras(extras)).relu_(), embedding)
         level = self.level(embedding).float()[..., None, None, None] + TYPICAL_LOG_ERROR
         return shuffle(self.out(x)) + level
@@ -105,8 +105,7 @@ class Lean(Network):
 
     def from_bands(self, bands: list[Tensor], context: Context) -> list[Tensor]:
         embedding = None if self.embed is None else self.embed(context.condition)
-        dtype = device.precision(bands[0].device)
-        x = self.stem(unshuffle(torch.cat([band.to(dtype) for band in bands], 1)))
+        x = self.stem(fold(bands, device.precision(bands[0].device)))
         for number, block in enumerate(self.blocks):
             if number and self.feedback:
                 x = self.feedback[number - 1](x, context)

@@ -1,0 +1,100 @@
+"""Where the time goes inside mrsr: python inside.py SCAN
+
+Prints the share of a training step spent preparing data, and each network's share of the best rate at
+which this machine does a 3D convolution.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from mrsr import models
+from mrsr.core.acquisition import Acquisition
+from mrsr.core.dataset import Entry
+from mrsr.core.grid import Grid
+from mrsr.core.protocol import Profile
+from mrsr.core.recipe import Recipe
+from mrsr.neural import checkpoint, device, losses, streams
+from mrsr.neural.context import Context
+from mrsr.neural.state import State
+from mrsr.neural.step import Stepper
+from mrsr.neural.team import Team
+from mrsr.neural.wrapper import WRAPPERS
+
+WHERE, STEPS = device.choose("auto"), 30
+
+
+def seconds(function, runs=1):
+    best = float("inf")
+    for _ in range(runs):
+        start = time.perf_counter()
+        function()
+        if WHERE.type == "cuda":
+            torch.cuda.synchronize()
+        best = min(best, time.perf_counter() - start)
+    return best
+
+
+def data_share(scan, wrapper):
+    """Of a run's first steps, when no acquisition is cached yet."""
+    recipe = Recipe(wrapper=wrapper)
+    making, stepping = (streams.build([Entry(Path(scan), "", "")], recipe, WHERE) for _ in range(2))
+    state = State.begin("lean", recipe, None, WHERE)
+    step = Stepper(state, stepping, losses.relative, Team(0, 1, WHERE))
+
+    def steps(count):
+        for _ in range(count):
+            step(1e-3)
+            state.progress.step += 1
+
+    steps(3)
+    whole = seconds(lambda: steps(STEPS))
+    return (
+        seconds(lambda: [making.patch(n) for n in range(3 * recipe.batch, (3 + STEPS) * recipe.batch)])
+        / whole
+    )
+
+
+@torch.inference_mode()
+def rate(function):
+    """In TFLOP/s."""
+    with FlopCounterMode(display=False) as counter:
+        function()
+    return counter.get_total_flops() / seconds(function, 3) / 1e12
+
+
+def peak(width):
+    layout = {"device": WHERE, "dtype": device.precision(WHERE), "memory_format": torch.channels_last_3d}
+    x, kernel = (
+        torch.randn(1, width, 48, 48, 48).to(**layout),
+        torch.randn(width, width, 3, 3, 3).to(**layout),
+    )
+    return rate(lambda: torch.conv3d(x, kernel, padding=1))
+
+
+def network_rate(name):
+    task = "denoise" if name == models.DENOISER else "super-resolve"
+    card, network = checkpoint.load(models.locate(name), WHERE, task)
+    fine = Grid((160 if card.network == "lean" else 80,) * 3, torch.eye(4).numpy())
+    image = torch.rand(1, 1, *fine.shape, device=WHERE)
+    context = Context.of(Acquisition(fine, fine.scaled(2), [Profile("fsl")] * 3), False, WHERE)
+    if task == "denoise":
+        context = Context([], torch.ones(1, 1, device=WHERE), torch.full_like(image, 0.05))
+    return rate(lambda: WRAPPERS[card.wrapper].run(network.eval(), image, context))
+
+
+def main(scan):
+    print("measure,value")
+    for wrapper in ("residual", "denoise"):
+        print(f"data share of a {Recipe(wrapper=wrapper).task} step,{data_share(scan, wrapper):.3f}")
+    best = max(peak(width) for width in (64, 128))
+    print(f"peak TFLOP/s,{best:.2f}")
+    for name in (*models.shipped(), models.DENOISER):
+        print(f"{name}'s share of the peak,{network_rate(name) / best:.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

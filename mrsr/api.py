@@ -4,6 +4,8 @@ Each class takes the options of the command of its name, loads its model once, a
 number of images. The commands are these classes with files around them. Bad input raises `InputError`.
 """
 
+import hashlib
+import json
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,21 +36,23 @@ SILENT = Runtime(quiet=True)
 
 
 class Command:
+    stamp: str  # a digest of the options and weights, by which `--skip-existing` knows its own outputs
+
     def __call__(self, image: Any) -> nib.Nifti1Image:
         return self.outputs(image)[0]
 
     def outputs(self, image: Any) -> list[nib.Nifti1Image]:
         """The command's output, and any second one that it can write."""
         path = image.get_filename()
-        with concerning(path or "the image"):
-            volume = nifti.from_image(image, path or "the image")
+        volume = nifti.from_image(image, path or "the image")
         return [nifti.to_image(result) for result in self.run(volume, path)]
 
     def run(self, volume: Volume, path: str | None) -> list[Volume]:
         """The same for a volume. `path` is where it came from, for its sidecar and for messages."""
         name = files.describe(path or "the image")
         with concerning(name):
-            return self._run(volume, path, name)
+            first, *rest = self._run(volume, path, name)
+        return [replace(first, record=first.record | {"settings": self.stamp}), *rest]
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
         raise NotImplementedError
@@ -75,6 +79,10 @@ class Infer(Command):
         self.factor, self.voxel = _sizes("factor", factor), _sizes("voxel", voxel)
         self.like = like if like is None or isinstance(like, Grid) else nifti.grid_of(like.header, "like")
         self.hints, self.upsampler = Hints(acquisition, slice_thickness), Upsampler(str(model), runtime)
+        grid = self.like and (self.like.shape, self.like.affine.round(3).tolist())
+        self.stamp = _digest(
+            self.upsampler.record, self.factor, self.voxel, grid, acquisition, slice_thickness
+        )
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
         return [self.upsampler(volume, self._target(volume.grid, name), self._hints(path))]
@@ -121,6 +129,9 @@ class Uncertainty(Infer):
         super().__init__(model, **options)
         self.variance, self.blocks, self.reference = variance, _sizes("blocks", blocks), reference
         self.doubter = Doubter(self.upsampler, method, [*strengths] * repeats, seed)
+        self.stamp = _digest(
+            self.stamp, self.doubter.method, [*strengths], repeats, seed, variance, self.blocks
+        )
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
         spread, image = self.doubter(volume, self._target(volume.grid, name), self._hints(path))
@@ -148,6 +159,7 @@ class Denoise(Command):
         _check_choice("noise_model", noise_model, (None, *NOISE_MODELS))
         self.sigma, self.noise_model, self.residual = sigma, noise_model, residual
         self.denoiser = Denoiser(str(method), runtime)
+        self.stamp = _digest(self.denoiser.record, sigma, noise_model)
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
         clean = self.denoiser(volume, self.sigma, self.noise_model, Hints(sidecar=sidecar.beside(path)))
@@ -172,19 +184,26 @@ class Downsample(Command):
     ) -> None:
         if (factor is None) == (voxel is None):
             raise InputError("give one of factor and voxel")
-        if not 0 <= noise <= 100:
-            raise InputError(f"noise {noise} is not a percentage")
+        if not (0 <= noise <= 100 and 0 < profile_width <= 4):
+            raise InputError("noise must be a percentage, and profile_width above 0 and up to 4")
         kind = acquisition or ("fsl" if slice_thickness is None else "box")
         _check_choice("acquisition", kind, KINDS)
         _check_choice("noise_model", noise_model, (None, *NOISE_MODELS))
         check_thickness(kind, slice_thickness)
         self.factor, self.voxel = _sizes("factor", factor), _sizes("voxel", voxel)
         self.settings = kind, slice_thickness, noise, noise_model, seed, profile_width
+        self.stamp = _digest(self.factor, self.voxel, self.settings)
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
         grid = volume.grid
         coarse = targets.with_voxel(grid, self.voxel) if self.voxel else targets.scaled(grid, self.factor)
         return [simulate.scan(volume, coarse, *self.settings)]
+
+
+def _digest(*settings: object) -> str:
+    # 2 and 2.0 are one setting.
+    text = json.dumps(json.loads(json.dumps(settings, default=float), parse_int=float))
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def _sizes(name: str, given: Sizes) -> tuple[float, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 from mrsr import models
 from mrsr.core import hints as hinting
 from mrsr.core.hints import Hints
-from mrsr.core.intensity import Scale, without_outliers
+from mrsr.core.intensity import Scale, masked, without_outliers
 from mrsr.core.orientation import Orientation
 from mrsr.core.runtime import Runtime
 from mrsr.core.volume import Volume
@@ -62,7 +62,7 @@ class Denoiser:
             levels.append(level * scale.span)
             image = scale.from_unit(turn.inverse.data(image))
             # Exact zeros are a mask, and other tools read them so.
-            image *= scan != 0
+            image[masked(scan)] = 0
             return np.maximum(image, 0, out=image) if magnitude else image
 
         record = self.record | hinting.carried(volume, hints or Hints(), noise=0.0)

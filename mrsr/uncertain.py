@@ -86,7 +86,7 @@ class Doubter:
 
         A network with tied kernels treats mirror images alike, so each is also moved against its pooling.
         """
-        rng = np.random.default_rng(self.seed)
+        rng, span = np.random.default_rng(self.seed), np.float32(Scale.of(scan).span)
         last: list[np.ndarray] = []
 
         def mirrored(signs: tuple[int, ...]) -> np.ndarray:
@@ -94,16 +94,16 @@ class Doubter:
                 self.model.shift = rng.integers(4 if -1 in signs else 1, size=3).tolist()
             grids = (Grid(grid.shape, np.diag([*signs, 1]) @ grid.affine) for grid in (source, target))
             last[:] = [self.upsampler.frame(scan, next(grids), next(grids), protocol)]
-            return last[0]
+            return last[0] / span
 
         # The last of them mirrors nothing.
         deviation = moments.deviation(map(mirrored, self._bar(list(product((-1, 1), repeat=3)))))
-        if np.square(deviation / Scale.of(scan).span).mean() < ROUNDING:
+        if np.square(deviation).mean() < ROUNDING:
             log.warning(
                 "%s treats mirror images alike, so this map is only rounding and says nothing of its error",
                 self.upsampler.model,
             )
-        return last[0], deviation
+        return last[0], deviation * span
 
     def _bar(self, passes: Sequence[Any]) -> Iterable[Any]:
         return tqdm(passes, unit="pass", leave=False, disable=self.upsampler.runtime.quiet or None)

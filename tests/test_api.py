@@ -152,3 +152,23 @@ def test_the_manuals_example_runs(tmp_path, monkeypatch):
     )
     exec(code, {})
     assert nib.load("t2_1mm.nii.gz").shape == (24, 28, 34)
+
+
+def test_an_unchanged_scan_can_be_saved_over_its_file(tmp_path):
+    nib.save(image_of(DATA), path := tmp_path / "scan.nii")
+    nib.save(api.Infer("spline")(nib.load(path)), path)
+    np.testing.assert_array_equal(nib.load(path).get_fdata(), DATA)
+
+
+def test_a_wrong_checksum_is_refused_and_a_changed_affine_is_heeded(tmp_path):
+    nib.save(image := image_of(DATA), path := tmp_path / "scan.nii.gz")
+    path.write_bytes(path.read_bytes()[:-8] + bytes(8))
+    with pytest.raises(api.InputError, match="damaged"):
+        command("downsample")(nib.load(path))
+    image.affine[:3, 3] = 50
+    assert command("downsample")(image).affine[0, 3] == 50.5
+
+
+def test_denoising_fills_a_chance_zero():
+    data = np.full((12, 14, 16), 5) + np.random.default_rng(0).normal(0, 3, (12, 14, 16)).round()
+    assert (data == 0).any() and voxels(command("denoise")(image_of(data))).all()

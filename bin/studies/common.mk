@@ -3,7 +3,7 @@ SHELL       := bash
 .SHELLFLAGS := -euo pipefail -c
 MAKEFLAGS   += --no-builtin-rules
 HERE        := $(dir $(lastword $(MAKEFILE_LIST)))
-.SECONDARY:
+.PRECIOUS: scores/%.csv groups/%.csv models/%.done sample/%.nii.gz
 .SECONDEXPANSION:
 
 # A file gets its name only once it is whole, so a killed run resumes.

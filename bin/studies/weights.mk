@@ -1,7 +1,6 @@
 # Retrains every shipped file, and copies them into the package.
 SHELL := bash
 PACKAGE := rules/../..
-.SECONDARY:
 
 SMALL := --patch 20 --batch 4 --validation-patches 48
 all: $(addsuffix .done,estimator lean unet unetmss rrdb spsr net)

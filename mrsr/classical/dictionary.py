@@ -30,11 +30,17 @@ class Dictionary:
         bases = np.linalg.eigh(np.array([g.T @ g + overall for g in groups], float))[1]
         return cls(centres, bases[..., ::-1].astype(np.float32))
 
-    def rebuilt(self, rows: np.ndarray, function: Callable[[np.ndarray, int], np.ndarray]) -> np.ndarray:
-        """Rebuild each row from its mean and `function(coefficients, cluster)`."""
+    def rebuilt(
+        self, rows: np.ndarray, function: Callable[[np.ndarray, int], np.ndarray], floor: float = -1
+    ) -> np.ndarray:
+        """Rebuild each row from its mean and `function(coefficients, cluster)`.
+
+        A row with no more energy than `floor` becomes its mean at once.
+        """
         means, rows = split(rows)
-        labels = _nearest(rows, self.centres).astype(np.uint8)
-        order, result = np.argsort(labels, kind="stable"), np.empty_like(rows)
+        busy = np.flatnonzero(energy(rows) > floor)
+        labels = _nearest(rows.take(busy, 0), self.centres).astype(np.uint8)
+        order, result = busy[np.argsort(labels, kind="stable")], np.zeros_like(rows)
         for cluster, members in enumerate(np.split(order, np.cumsum(np.bincount(labels))[:-1])):
             if len(members):
                 basis = self.bases[cluster]

@@ -88,7 +88,9 @@ def _round(scan: np.ndarray, size: tuple[int, ...], sigma: float | None) -> np.n
         coefficients[smooth] = 0
         return coefficients
 
-    return patches.Lattice(scan.shape, size).filtered(scan, partial(dictionary.rebuilt, function=shrink))
+    return patches.Lattice(scan.shape, size).filtered(
+        scan, partial(dictionary.rebuilt, function=shrink, floor=0)
+    )
 
 
 def _unbiased(mean: np.ndarray, sigma: float) -> np.ndarray:

@@ -58,4 +58,6 @@ def _dictionary(image: np.ndarray, operator: Acquisition, rng: np.random.Generat
 def _thresholded(
     image: np.ndarray, lattice: patches.Lattice, dictionary: Dictionary, by: float
 ) -> np.ndarray:
-    return lattice.filtered(image, lambda rows: dictionary.rebuilt(rows, lambda c, _: c - c.clip(-by, by)))
+    return lattice.filtered(
+        image, lambda rows: dictionary.rebuilt(rows, lambda c, _: c - c.clip(-by, by), by**2)
+    )

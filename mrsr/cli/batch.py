@@ -1,6 +1,5 @@
 """`IN OUT`, or `--out-dir DIR IN...`: the arguments that say which scans to convert, and where to."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,11 +10,12 @@ import click
 
 from mrsr.cli import options
 from mrsr.core import files
-from mrsr.core.errors import InputError, concerning
+from mrsr.core.errors import InputError
 
 if TYPE_CHECKING:
+    from mrsr.api import Command
     from mrsr.core.cohort import Job
-    from mrsr.core.conveyor import Convert, Record
+    from mrsr.core.conveyor import Record
 
 Labels = Mapping[str, str]
 
@@ -35,7 +35,9 @@ arguments = options.together(
         metavar="DIR",
         help="Take every path as an input, and write into DIR. A folder keeps its structure.",
     ),
-    click.option("--match", multiple=True, metavar="GLOB", help="Take only such inputs. May be repeated."),
+    click.option(
+        "--match", multiple=True, metavar="GLOB", help="Take only inputs that fit, as '*_T2w.*'. May repeat."
+    ),
     click.option("--skip-existing", is_flag=True, help="Leave out inputs whose outputs are whole."),
     click.option("--shard", type=_shard, metavar="I/N", help="Take every Nth input, from the Ith."),
 )
@@ -58,46 +60,49 @@ class Batch:
             raise click.UsageError("--out-dir names outputs after inputs, so it cannot read -")
 
     def plan(
-        self, labels: Labels, second: tuple[str | None, Labels] = (None, {}), kept: Sequence[str | None] = ()
+        self,
+        labels: Labels,
+        second: tuple[str | None, Labels] = (None, {}),
+        kept: Sequence[str | None] = (),
+        anatomy_only: bool = False,
     ) -> list["Job"]:
         """Pair each input with its outputs, and refuse any that cannot be written or would collide.
 
         `labels` are the entities that a BIDS name gains. `second` says where another output goes, if
         anywhere, and its labels. `kept` are the other files that the command reads.
         """
-        from mrsr.core import bids, cohort, derivative, nifti
+        from mrsr.core import cohort, nifti
 
         if self.out_dir is None:
             targets = (self.paths[1], *filter(None, second[:1]))
-            check_apart(*targets)
+            check_apart(second[0], [self.paths[1]], [self.paths[0], *kept])
             for target in targets:
                 nifti.check_target(target)
             return [cohort.Job(self.paths[0], targets)]
         if second[0] == files.PIPE:
             raise click.UsageError("with --out-dir, a second output goes into a folder too, not to -")
         places = [cohort.Destination(Path(to), names) for to, names in [(self.out_dir, labels), second] if to]
-        jobs = cohort.plan(self.paths, places, self.match, list(filter(None, kept)))
-        for place in places:
-            with concerning(place.folder):
-                place.folder.mkdir(parents=True, exist_ok=True)
-            if any(job.in_folder and bids.is_name(nifti.stem(job.source)) for job in jobs):
-                derivative.describe(place.folder)
+        jobs = cohort.plan(self.paths, places, self.match, list(filter(None, kept)), anatomy_only)
         if self.shard is None:
             return jobs
         # Sorted, so that shards agree however their inputs were listed.
         return sorted(jobs, key=lambda job: job.targets)[self.shard[0] - 1 :: self.shard[1]]
 
-    def run(self, jobs: list["Job"], convert: "Convert") -> "Outcome":
+    def run(self, jobs: list["Job"], command: "Command") -> "Outcome":
         from tqdm import tqdm
 
         from mrsr.core import conveyor
 
         if self.out_dir is None:
-            return Outcome({jobs[0].source: conveyor.one(jobs[0], convert)}, [])
+            return Outcome({jobs[0].source: conveyor.one(jobs[0], command.run)}, [])
+        files.make_folder(self.out_dir)
         outcome, hidden = Outcome({}, []), options.is_quiet() or None
-        results = conveyor.many(jobs, convert, self.skip_existing)
+        results = conveyor.many(jobs, command.run, command.stamp, self.skip_existing)
         for job, result in tqdm(results, total=len(jobs), unit="scan", disable=hidden):
             if isinstance(result, InputError):
+                # Said now as well as at the end, which a killed job never reaches.
+                if job is not jobs[-1]:
+                    options.log.warning("going on after %s", " ".join(str(result).splitlines()))
                 outcome.failures.append(result)
             else:
                 outcome.records[job.source] = result
@@ -113,7 +118,8 @@ class Outcome:
         options.fail_on(self.failures, len(self.records) + len(self.failures))
 
 
-def check_apart(*outputs: str | None) -> None:
-    places = [path if path == files.PIPE else os.path.realpath(path) for path in outputs if path]
-    if len(set(places)) < len(places):
-        raise click.UsageError("two outputs have the same name; give each its own")
+def check_apart(extra: str | None, outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
+    """Refuse a further output that would replace another, or an input."""
+    others = [*outputs, *(path for path in inputs if path != files.PIPE)]
+    if extra and files.identity(extra) in map(files.identity, filter(None, others)):
+        raise click.UsageError(f"{extra} is also an input or another output; give each its own name")

@@ -41,4 +41,4 @@ def denoise(residual: str | None, **given: Any) -> None:
     from mrsr import api
 
     jobs = scans.plan({"desc": "denoised"}, (residual, {"desc": "noise"}))
-    scans.run(jobs, api.Denoise(residual=bool(residual), **options.with_runtime(given)).run).check()
+    scans.run(jobs, api.Denoise(residual=bool(residual), **options.with_runtime(given))).check()

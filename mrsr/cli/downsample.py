@@ -52,4 +52,4 @@ def downsample(**given: Any) -> None:
 
     from mrsr import api
 
-    scans.run(scans.plan({"res": "lo"}), api.Downsample(**options.stated(given)).run).check()
+    scans.run(scans.plan({"res": "lo"}), api.Downsample(**options.stated(given))).check()

@@ -49,8 +49,8 @@ def infer(**given: Any) -> None:
 
     from mrsr import api
 
-    jobs = scans.plan(LABELS, kept=[given["like"]])
-    scans.run(jobs, api.Infer(**arguments(given)).run).check()
+    jobs = scans.plan(LABELS, kept=[given["like"]], anatomy_only=default_grid(given))
+    scans.run(jobs, api.Infer(**arguments(given))).check()
 
 
 def check(given: dict[str, Any], scans: batch.Batch) -> None:
@@ -58,6 +58,10 @@ def check(given: dict[str, Any], scans: batch.Batch) -> None:
     options.check_slices(given)
     if [given["like"], given.get("reference"), scans.paths[0]].count(files.PIPE) > 1:
         raise click.UsageError("only one input can be -")
+
+
+def default_grid(given: dict[str, Any]) -> bool:
+    return not (given["factor"] or given["voxel"] or given["like"])
 
 
 def arguments(given: dict[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 import logging
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import fields
 from functools import reduce
 from typing import Any
@@ -82,9 +83,8 @@ def _one_or_three(value: str) -> tuple[float, ...]:
 
 
 def _device(value: str) -> str:
-    if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9]\d?))?", value):
-        raise ValueError(f"{value!r} is not auto, cpu, cuda, cuda:N or mps")
-    return value
+    with as_usage():
+        return Runtime(value).device
 
 
 def _limit_threads(_ctx: click.Context, _param: click.Parameter, count: int | None) -> None:
@@ -107,11 +107,18 @@ def is_quiet() -> bool:
     return not log.isEnabledFor(logging.INFO)
 
 
-def check_slices(given: dict[str, Any]) -> None:
+@contextmanager
+def as_usage() -> Iterator[None]:
+    """Report a library's refusal of an option as bad usage."""
     try:
-        check_thickness(given["acquisition"], given["slice_thickness"])
+        yield
     except InputError as error:
         raise click.UsageError(str(error)) from None
+
+
+def check_slices(given: dict[str, Any]) -> None:
+    with as_usage():
+        check_thickness(given["acquisition"], given["slice_thickness"])
 
 
 def exclusive(**given: object) -> None:

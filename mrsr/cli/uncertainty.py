@@ -57,19 +57,19 @@ def uncertainty(mean: str | None, report: str | None, **given: Any) -> None:
         raise click.UsageError("--reference needs --report, and one input without --out-dir")
     if (given["strengths"] or given["repeats"]) and given["method"] not in ("dropout", "noise"):
         raise click.UsageError("--strengths and --repeats need --method dropout or noise")
-    if scans.out_dir is None:
-        batch.check_apart(scans.paths[1], mean, report)
+    if scans.shard and report not in (None, files.PIPE):
+        raise click.UsageError("shards would share --report; gather it afterwards, with --skip-existing")
 
     from mrsr import api
     from mrsr.core import nifti, table
 
-    jobs = scans.plan(infer.LABELS | {"desc": "uncertainty"}, (mean, infer.LABELS), [given["like"]])
+    labels, kept = infer.LABELS | {"desc": "uncertainty"}, [given["like"], truth]
+    jobs = scans.plan(labels, (mean, infer.LABELS), kept, infer.default_grid(given))
+    batch.check_apart(report, [t for job in jobs for t in job.targets], [*kept, *(j.source for j in jobs)])
     if report and report != files.PIPE:
         files.check_writable(report)
-        for job in jobs:
-            batch.check_apart(report, job.source)
     arguments = infer.arguments(given) | {"reference": truth and nifti.read(truth)}
-    outcome = scans.run(jobs, api.Uncertainty(**options.stated(arguments)).run)
+    outcome = scans.run(jobs, api.Uncertainty(**options.stated(arguments)))
     if report and outcome.records:
         rows = [
             {"subject": nifti.stem(source), "method": record.get("method"), **record.get("summary", {})}

@@ -10,8 +10,6 @@ DESCRIPTION = "dataset_description.json"
 NAME = re.compile(r"(?:[a-z]+-[a-zA-Z0-9+]+_)*[a-zA-Z0-9]+")
 # The last entities, in the specification's order.
 LAST = ("res", "den", "label", "desc")
-# Images whose values are labels or angles, which must be neither smoothed nor interpolated.
-NOT_INTENSITY = re.compile(r"_part-phase_|_(\w*mask|dseg|probseg|roi|phase(diff|1|2)?|fieldmap)$")
 
 
 def is_name(stem: str) -> bool:

@@ -1,16 +1,13 @@
 """Jobs run in turn, with the next scan read and the last one written while this one is computed."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from mrsr.core import derivative, files, nifti
+from mrsr.core import bids, derivative, files, nifti
 from mrsr.core.cohort import Job
-from mrsr.core.errors import InputError, concerning
-from mrsr.core.grid import Grid
+from mrsr.core.errors import InputError
 from mrsr.core.volume import Volume
 
 Convert = Callable[[Volume, str], list[Volume]]
@@ -20,29 +17,36 @@ Record = dict[str, Any]
 def one(job: Job, convert: Convert) -> Record:
     """Run a job, and return its output's record."""
     volume = nifti.read(job.source)
-    return _write(job, volume.grid, convert(volume, job.source))
+    return _write(job, volume, convert(volume, job.source))
 
 
 def many(
-    jobs: Sequence[Job], convert: Convert, skip_existing: bool
+    jobs: Sequence[Job], convert: Convert, stamp: str, skip_existing: bool
 ) -> Iterator[tuple[Job, Record | InputError]]:
-    """Yield each job with its output's record, or with why it failed. One bad scan does not stop the rest."""
+    """Yield each job with its output's record, or with why it failed. One bad scan does not stop the rest.
+
+    `stamp` is the digest of the settings that `convert` records.
+    """
     outputs = [target for job in jobs for target in job.targets]
     files.remove_partial([*map(Path, outputs), *(nifti.sibling(target, ".json") for target in outputs)])
 
     def read(job: Job) -> Volume | Record:
-        if skip_existing and all(map(os.path.isfile, job.targets)):
-            # mrsr never leaves half a file under its own name, but an interrupted copy may.
-            with suppress(InputError):
-                return [nifti.read(target).record for target in job.targets][0]
-        return nifti.read(job.source)
+        earlier = [_earlier(target) for target in job.targets]
+        if not (skip_existing and all(earlier)):
+            return nifti.read(job.source)
+        if earlier[0].get("settings") != stamp:
+            raise InputError(
+                f"{job.targets[0]}: other options or weights made it; "
+                "choose another --out-dir, or replace it by leaving out --skip-existing"
+            )
+        return earlier[0]
 
     def compute(job: Job, reading: Future[Volume | Record]) -> Future[Record]:
         try:
             volume = reading.result()
             if not isinstance(volume, Volume):
                 return writer.submit(dict, volume)
-            return writer.submit(_write, job, volume.grid, convert(volume, job.source), True)
+            return writer.submit(_write, job, volume, convert(volume, job.source), True)
         except Exception as error:
             failed: Future[Record] = Future()
             failed.set_exception(_as_failure(job, error))
@@ -60,19 +64,34 @@ def many(
                 yield done, _as_failure(done, error) if error else writing.result()
 
 
+def _earlier(target: str) -> Record:
+    """The record of an output that is already there and whole."""
+    try:
+        record = nifti.read(target).record if Path(target).is_file() else None
+    except InputError:
+        # mrsr never leaves half a file under its own name, but an interrupted copy may.
+        return {}
+    if record == {}:
+        raise InputError(
+            f"{target}: it is a scan that mrsr did not make; move it, or choose another --out-dir"
+        )
+    return record or {}
+
+
 def _as_failure(job: Job, error: BaseException) -> InputError:
     """Keeps only the message: a traceback would hold on to the scan."""
     unforeseen = f"{job.source}: mrsr failed on it ({type(error).__name__}: {error})"
     return InputError(str(error) if isinstance(error, InputError) else unforeseen)
 
 
-def _write(job: Job, grid: Grid, results: list[Volume], make_folders: bool = False) -> Record:
+def _write(job: Job, source: Volume, results: list[Volume], make_folders: bool = False) -> Record:
     """The main output goes last, so that all is there once it is."""
+    for root in job.roots if bids.is_name(nifti.stem(job.source)) else ():
+        derivative.describe(root)
     for target, result in reversed(list(zip(job.targets, results, strict=False))):
         if make_folders:
-            with concerning(Path(target).parent):
-                Path(target).parent.mkdir(parents=True, exist_ok=True)
-        if job.in_folder:
-            derivative.accompany(job.source, grid, result, target)
+            files.make_folder(Path(target).parent)
+        if job.roots:
+            derivative.accompany(job.source, source, result, target)
         nifti.write(result, target)
     return results[0].record

@@ -14,8 +14,6 @@ log = logging.getLogger(__name__)
 
 SPLITS = ("train", "val", "test")
 VAL_SHARE, TEST_SHARE = 0.12, 0.18
-# BIDS folders that hold no anatomical scans.
-NOT_ANATOMY = {"func", "dwi", "fmap", "perf", "pet"}
 # Parts of a path that say nothing about whose scan it is.
 CONTRAST = re.compile(r"(?<![a-z0-9])(t[12]w?|pdw?|flair|mprage)(?![a-z0-9])", re.IGNORECASE)
 GENERIC = re.compile(r"train|val|test|anat|ses-.*", re.IGNORECASE)
@@ -78,7 +76,7 @@ def _named(path: Path) -> Entry:
 
 
 def _from_folder(folder: Path) -> list[Entry]:
-    paths = [path for path in cohort.scans_in(folder) if NOT_ANATOMY.isdisjoint(path.parts)]
+    paths = cohort.scans_in(folder, [folder / "code"], anatomy_only=True)
     shared = set.intersection(*(set(path.parent.parts) for path in paths)) if paths else set()
     return [_in_folder(folder, path, shared) for path in paths]
 

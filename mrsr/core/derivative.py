@@ -8,7 +8,7 @@ import numpy as np
 
 from mrsr import __version__
 from mrsr.core import bids, files, nifti, sidecar
-from mrsr.core.grid import Grid, parallel, triple
+from mrsr.core.grid import parallel, triple
 from mrsr.core.volume import Volume
 
 # Only these are carried over, so that no name, date or place is.
@@ -39,16 +39,18 @@ LARGEST_BRAIN = 2.2e6  # mm³; an adult's head is half as large again
 def describe(folder: Path) -> None:
     """Mark `folder` as a BIDS derivative, unless it is already described."""
     if not (folder / bids.DESCRIPTION).exists():
+        files.make_folder(folder)
         made = {"DatasetType": "derivative", "GeneratedBy": [{"Name": "mrsr", "Version": __version__}]}
         _write({"Name": "mrsr", "BIDSVersion": "1.10.0", **made}, folder / bids.DESCRIPTION)
 
 
-def accompany(source: str, grid: Grid, result: Volume, target: str) -> None:
-    """Write what belongs beside `result`, which was made from the scan at `source` on `grid`."""
+def accompany(source: str, scan: Volume, result: Volume, target: str) -> None:
+    """Write what belongs beside `result`, which was made from the `scan` at `source`."""
+    grid = scan.grid
     same_axes, found = parallel(result.grid, grid), sidecar.fields(source)
     kept = PHYSICS + OF_AXES * same_axes + OF_GRID * result.grid.matches(grid)
     if found or bids.is_name(nifti.stem(target)):
-        fields: dict[str, Any] = {"SkullStripped": _stripped(result)}
+        fields: dict[str, Any] = {"SkullStripped": _stripped(scan)}
         fields |= {key: found[key] for key in kept if key in found}
         if "_res-" in Path(target).name:
             fields["Resolution"] = f"{triple(result.grid.voxel)} mm voxels"

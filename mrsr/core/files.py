@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
+from unicodedata import normalize
 
 from mrsr.core.errors import InputError, concerning
 
@@ -17,6 +18,11 @@ Location = str | Path
 
 def describe(source: Location) -> str:
     return "standard input" if source == PIPE else str(source)
+
+
+def identity(path: Location) -> str:
+    """Equal for two names of one file. Some file systems ignore case, and how an accent is spelt."""
+    return PIPE if path == PIPE else normalize("NFC", os.path.realpath(path)).casefold()
 
 
 @contextmanager
@@ -30,6 +36,11 @@ def reading(source: Location) -> Iterator[IO[bytes]]:
             raise InputError("it is a terminal; pipe data in or name a file")
         else:
             yield sys.stdin.buffer
+
+
+def make_folder(folder: Path) -> None:
+    with concerning(folder):
+        folder.mkdir(parents=True, exist_ok=True)
 
 
 def check_writable(target: Location) -> None:

@@ -88,7 +88,11 @@ def carried(volume: Volume, hints: Hints, noise: float | None = None) -> dict[st
     """
     if volume.grid.voxel.max() <= estimate.FINE_VOXEL and hints == Hints() and not any(recorded(volume)[0]):
         return {}
-    protocol = resolve(volume, hints)
+    try:
+        protocol = resolve(volume, hints)
+    except InputError:
+        # An impossible thickness matters only to `infer`, which has an option to put it right.
+        return {}
     acquisition = as_record(protocol.profiles, protocol.noise if noise is None else noise)
     return {"acquisition": acquisition, "known_from": protocol.source}
 

@@ -59,5 +59,20 @@ def without_outliers(unit: np.ndarray) -> np.ndarray:
     return tame
 
 
+def masked(data: np.ndarray) -> np.ndarray:
+    """The exact zeros in or beside a region of them. In integer data, a lone one is just a value."""
+
+    def grown(mask: np.ndarray) -> np.ndarray:
+        result = mask.copy(order="K")
+        for axis in range(3):
+            wider, along = np.moveaxis(result, axis, 0), np.moveaxis(mask, axis, 0)
+            wider[1:] |= along[:-1]
+            wider[:-1] |= along[1:]
+        return result
+
+    zero = data == 0
+    return zero & grown(grown(grown(~grown(~zero))))
+
+
 def _percentile(ordered: np.ndarray, percent: float) -> float:
     return float(ordered[int((ordered.size - 1) * percent / 100)]) if ordered.size else 0.0

@@ -18,7 +18,7 @@ from nibabel.spatialimages import HeaderDataError
 from nibabel.wrapstruct import WrapStructError
 
 from mrsr.core import files, header
-from mrsr.core.errors import InputError
+from mrsr.core.errors import InputError, concerning
 from mrsr.core.files import Location
 from mrsr.core.grid import Grid, triple
 from mrsr.core.volume import Volume
@@ -58,7 +58,7 @@ def read(source: Location) -> Volume:
         buffer.seek(0)
         with _parsing():
             image = kind.from_stream(buffer)
-        return from_image(image, files.describe(source))
+        return _volume(image, files.describe(source))
 
 
 def read_grid(source: Location) -> Grid:
@@ -74,12 +74,25 @@ def grid_of(stored: Any, name: str) -> Grid:
 
 
 def from_image(image: Any, name: str) -> Volume:
-    """Return a nibabel image as a volume; `name` is for notes."""
-    _check(image.header)
+    """Return a copy of a caller's nibabel image as a volume; `name` is for notes."""
+    if isinstance(source := getattr(image.dataobj, "file_like", None), str):
+        # nibabel stops at the last voxel, so it never sees a wrong checksum.
+        with _opened(source) if source.lower().endswith("gz") else nullcontext(io.BytesIO()) as stream:
+            while stream.read(CHUNK):
+                pass
+    with concerning(name):
+        _check(image.header)
+        with _parsing():
+            # A new image has its header brought into line with its affine.
+            image = type(image)(np.array(image.dataobj, np.float32, order="F"), image.affine, image.header)
+        return _volume(image, name)
+
+
+def _volume(image: Any, name: str) -> Volume:
     with _parsing():
         stored = header.as_nifti(image.header)
         grid = header.grid_of(stored, name)
-        data = np.asarray(image.dataobj, dtype=np.float32, order="F")
+        data = np.asarray(image.dataobj, dtype=np.float32)
     frames = data.size // prod(grid.shape)
     data = data.reshape(grid.shape if frames == 1 else (*grid.shape, frames), order="F")
     missing = None

@@ -1,10 +1,12 @@
 """Where and how hard to compute. None of it changes a result beyond rounding."""
 
+import re
 from dataclasses import dataclass
 
 from mrsr.core import machine
 from mrsr.core.errors import InputError
 
+DEVICES = r"auto|cpu|mps|cuda(:(0|[1-9]\d?))?"
 TILE_MEMORY = 3 * 2**29  # bytes of activations; larger tiles are no faster on a CPU
 WORKING_COPIES = 5  # of a volume, held at once while it is restored
 LIBRARIES = 2**28  # bytes, with torch loaded
@@ -17,6 +19,10 @@ class Runtime:
     device: str = "auto"
     max_memory: int | None = None
     quiet: bool = False
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(DEVICES, self.device):
+            raise InputError(f"{self.device!r} is not auto, cpu, cuda, cuda:N or mps")
 
     @property
     def memory(self) -> int:

@@ -41,16 +41,30 @@ def read(source: str, common: Pair) -> list[Pair]:
                 f"{files.describe(source)}: pair {len(pairs) + 1} lacks a reference or an estimate"
             )
         reference, estimate, mask = (row.get(key) and str(folder / row[key]) for key in COLUMNS[:3])
-        # In a cohort a file is named after its subject, so its folder stands for the method.
-        method = row.get("method") or common.method or Path(str(estimate)).absolute().parent.name
-        tags = {key: value for key, value in row.items() if key and key not in (*COLUMNS, *NAMES)}
+        method = row.get("method") or common.method or _folder(Path(str(estimate)))
+        tags = {key: value for key, value in common.tags.items() if key.lower() not in row}
+        tags |= {key: value for key, value in row.items() if key and key not in (*COLUMNS, *NAMES)}
         subject = row.get("subject") or common.subject
-        pairs.append(
-            Pair(str(reference), str(estimate), mask or common.mask, subject, method, common.tags | tags)
-        )
+        pairs.append(Pair(str(reference), str(estimate), mask or common.mask, subject, method, tags))
     if not pairs:
         raise InputError(f"{files.describe(source)}: it has a header but no rows")
+    references: dict[str, str] = {}
+    for pair in pairs:
+        if (
+            not pair.subject
+            and references.setdefault(_label(pair.reference), pair.reference) != pair.reference
+        ):
+            raise InputError(
+                f"{files.describe(source)}: several references are called {_label(pair.reference)}; "
+                "add the columns subject and method"
+            )
     return pairs
+
+
+def _folder(estimate: Path) -> str:
+    """In a cohort a file is named after its subject, so the folder above all subjects' names the method."""
+    parts, subject = estimate.absolute().parent.parts, estimate.name.split("_")[0]
+    return parts[parts.index(subject) - 1] if subject in parts else parts[-1]
 
 
 def scored(pairs: Sequence[Pair], names: Sequence[str], noting_range: bool) -> Iterator[dict | InputError]:

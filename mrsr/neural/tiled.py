@@ -1,5 +1,6 @@
 """A checkpoint's network on a device, run over a volume in tiles that fit the memory."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from mrsr.core.runtime import Runtime
 from mrsr.neural import checkpoint, device, need, tiling
 from mrsr.neural.wrapper import WRAPPERS
 
+log = logging.getLogger(__name__)
+
+WASTEFUL = 4  # times the volume, computed in tiles
 MIN_BUDGET = 2**16  # voxels
 
 
@@ -32,6 +36,8 @@ class Tiled:
         while True:
             budget = self._budget(like)
             tiles = tiling.plan(cells > 0, like.shape[2:], self.network.halo, self.network.multiple, budget)
+            if sum(tile.size for tile in tiles) > WASTEFUL * like[0, 0].numel():
+                log.warning("so little memory makes the tiles small, and the run several times slower")
             hidden = True if self.runtime.quiet or len(tiles) < 2 else None
             try:
                 return tiling.run(weighted, tqdm(tiles, unit="tile", leave=False, disable=hidden), like)

@@ -58,7 +58,7 @@ def test_200_scans_killed_twice_end_as_an_unbroken_run(tmp_path):
     kept = (broken / "000.nii.gz").stat().st_mtime_ns
     (broken / "001.nii.gz").write_bytes((whole / "001.nii.gz").read_bytes()[:-1])
 
-    *failures, last = mrsr(*words, status=1).stderr.decode().splitlines()
+    *failures, last = mrsr(*words, "--quiet", status=1).stderr.decode().splitlines()
     assert [name in line for name, line in zip(("017", "090", "199"), failures, strict=True)] == [True] * 3
     assert "3 of 200" in last
     assert len(contents(broken)) == 197 and contents(broken) == contents(whole)
@@ -87,7 +87,7 @@ def test_a_bids_data_set_becomes_a_derivative(tmp_path):
     (root / "T2w.json").write_text('{"MRAcquisitionType": "2D", "SliceThickness": 4, "EchoTime": 0.1}')
     (root / "sub-01/ses-a/anat/sub-01_ses-a_T2w.json").write_text('{"PatientName": "private"}')
     for _ in range(2):
-        mrsr("infer", "--out-dir", out, root)
+        mrsr("infer", "--voxel", 1, "--out-dir", out, root)
 
     t2, dwi = "sub-01/ses-a/anat/sub-01_ses-a_res-hi_desc-sr_T2w", "sub-02/dwi/sub-02_res-hi_desc-sr_dwi"
     made = contents(out)
@@ -203,3 +203,22 @@ def test_any_sidecar_is_read_or_refused(tmp_path_factory, fields):
 def test_any_bids_name_has_a_derived_one(tail):
     if bids.is_name(stem := f"sub-{tail}"):
         assert bids.is_name(bids.derived(stem, {"desc": "sr"}))
+
+
+def test_other_results_and_raw_scans_are_never_mistaken_or_replaced(tmp_path):
+    scan, out = put(tmp_path / "in/t1.nii"), tmp_path / "out"
+    mrsr(*HALVE, "--out-dir", out, scan)
+    before = contents(tmp_path)
+    assert "other options" in refusal("downsample", "--factor", 4, "--skip-existing", "--out-dir", out, scan)
+    assert "did not make" in refusal(*HALVE, "--out-dir", scan.parent, out / "t1.nii")
+    mrsr("denoise", "--residual", scan, scan, tmp_path / "o.nii", status=2)
+    mrsr("uncertainty", "--shard", "1/2", "--report", tmp_path / "r.csv", "--out-dir", out, scan, status=2)
+    assert contents(tmp_path) == before
+
+
+def test_labels_and_functional_runs_are_left_out_with_a_note(tmp_path):
+    for name in ("T1_roi", "mask", "aparc+aseg", "gre_ph", "func/bold"):
+        put(tmp_path / f"in/{name}.nii")
+    notes = mrsr("infer", "--model", "spline", "--out-dir", tmp_path / "out", tmp_path / "in").stderr
+    assert [*contents(tmp_path / "out")] == ["T1_roi.nii"]
+    assert b"3 masks" in notes and b"func/bold.nii" in notes

@@ -58,11 +58,15 @@ def bm4d(source, sigma, target):
     _filter(source, target, lambda x: (bm4d(x, float(sigma)) ** 2 - float(sigma) ** 2).clip(0) ** 0.5)
 
 
-def dipy(source, sigma, target):
-    """Told the true sigma."""
+def dipy(source, sigma, target, method="blockwise"):
+    """Told the true sigma. Blockwise is DIPY's default."""
     from dipy.denoise.nlmeans import nlmeans
 
-    _filter(source, target, lambda x: nlmeans(x, float(sigma), rician=True, num_threads=-1))
+    _filter(source, target, lambda x: nlmeans(x, float(sigma), rician=True, num_threads=-1, method=method))
+
+
+def dipy_classic(*arguments):
+    dipy(*arguments, method="classic")
 
 
 def ants(source, _sigma, target):

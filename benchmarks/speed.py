@@ -1,7 +1,8 @@
 """Time whole commands beside their peers, and print CSV: python speed.py SCAN
 
 SCAN is put on three grids. Each is halved on every axis for the upsamplers, which are told nothing about
-the acquisition, and given Rician noise of 3 % of its maximum for the denoisers.
+the acquisition, and given Rician noise of 3 % of its maximum for the denoisers. This process never
+holds a volume, since a child's peak memory would start from its own.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -39,7 +41,7 @@ UPSAMPLE, DENOISE = ("--like fine.nii.gz", "coarse.nii.gz"), ("", "noisy.nii.gz"
 MAIN = {
     "infer": (*UPSAMPLE, "Infer(like=nib.load('fine.nii.gz'))", ["paper"]),
     "uncertainty": (*UPSAMPLE, "Uncertainty(like=nib.load('fine.nii.gz'))", []),
-    "denoise": (*DENOISE, "Denoise()", ["bm4d", "dipy", "ants"]),
+    "denoise": (*DENOISE, "Denoise()", ["bm4d", "dipy", "dipy_classic", "ants"]),
     "downsample": ("--factor 2", "fine.nii.gz", "Downsample(factor=2)", ["fslpy"]),
     "infer --model spline": (
         *UPSAMPLE,
@@ -52,7 +54,7 @@ OTHERS = {
     **{f"uncertainty --method {method}": UPSAMPLE for method in models.UNCERTAINTIES[1:]},
     "denoise --method patch-pca": DENOISE,
 }
-SLOW_PEERS = {"paper", "bm4d", "dipy", "ants"}
+SLOW_PEERS = {"paper", "bm4d", "dipy", "dipy_classic", "ants"}
 
 
 def measure(command):
@@ -69,7 +71,7 @@ def measure(command):
 
 
 def prepare(scan, shape):
-    """Write the inputs, and return the noise's sigma. Other processes hold the voxels, or peaks would too."""
+    """Write the inputs, and return the noise's sigma."""
     image, (x, y, z) = nib.load(scan), FIELD / shape
     axes = np.array([[0, 0, z], [x, 0, 0], [0, y, 0]])
     centre = nib.affines.apply_affine(image.affine, np.array(image.shape[:3]) / 2)
@@ -123,13 +125,18 @@ def peer_line(peer, python, sigma):
         "skimage": "fine.nii.gz noisy.nii.gz",
         "nibabel": "",
         **dict.fromkeys(["scipy", "simpleitk"], "coarse.nii.gz fine.nii.gz out.nii.gz"),
-        **dict.fromkeys(["bm4d", "dipy", "ants"], f"noisy.nii.gz {sigma} out.nii.gz"),
+        **dict.fromkeys(["bm4d", "dipy", "dipy_classic", "ants"], f"noisy.nii.gz {sigma} out.nii.gz"),
     }
     return f"{shlex.join([str(python), str(HERE / 'peers.py'), peer])} {arguments[peer]}"
 
 
 def psnr():
     """Of the last output, inside the head."""
+    with ProcessPoolExecutor(1) as apart:
+        return apart.submit(_psnr).result()
+
+
+def _psnr():
     from scipy import ndimage
 
     estimate, truth = (nib.load(name).get_fdata(dtype="f4") for name in ("out.nii.gz", "fine.nii.gz"))

@@ -18,6 +18,7 @@ from tqdm import tqdm
 
 from mrsr.classical import patches
 from mrsr.classical.dictionary import CLUSTERS, Dictionary, energy, split
+from mrsr.core import kernels, separable
 
 SIDE, KEPT, ROUNDS = 5, 10, 3
 FREE = SIDE**2 - 1  # dimensions of a patch without its mean
@@ -51,7 +52,8 @@ def literal(
 
 def noise_level(scan: np.ndarray) -> float:
     """From the residuals of the plainest patches of tissue; Rician noise is narrower in air."""
-    rows = split(patches.sample(scan, PLANES[0], scan > scan.mean(), SAMPLES, np.random.default_rng(0)))[1]
+    tissue = separable.apply([kernels.smoothing(n, 2.0) for n in scan.shape], scan) > scan.mean()
+    rows = split(patches.sample(scan, PLANES[0], tissue, SAMPLES, np.random.default_rng(0)))[1]
     coefficients = rows @ np.linalg.eigh(rows.T @ rows)[1][:, ::-1]
     # Choosing by the leading components leaves the noise in the others as it was.
     plainest = np.argsort(energy(coefficients[:, :KEPT]))[: 1 + len(rows) // 10]

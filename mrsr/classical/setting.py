@@ -10,11 +10,11 @@ GREY = 1 / 190  # a level of the papers' 0 to 255 scale, on the unit one
 
 
 def prepared(scan: np.ndarray, operator: Acquisition) -> np.ndarray:
-    """The scan without banding and, if it is noisy, after a round of `patch_pca`."""
+    """The scan without banding and, if it is noisy, after `patch_pca`."""
     if operator.slice_axis is not None:
         scan = banding.removed(scan, operator.slice_axis)
     if operator.noise:
-        scan = patch_pca.gated(scan, operator.noise, rician=False, rounds=1)[0]
+        scan = patch_pca.gated(scan, operator.noise, rician=scan.min() >= 0)[0]
     return scan
 
 

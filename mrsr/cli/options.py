@@ -88,7 +88,7 @@ def _device(value: str) -> str:
 
 
 def _limit_threads(_ctx: click.Context, _param: click.Parameter, count: int | None) -> None:
-    machine.use_threads(count or machine.threads())
+    machine.use_threads(count)
 
 
 def _bytes(value: str) -> int:

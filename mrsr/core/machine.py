@@ -14,14 +14,17 @@ def threads() -> int:
     """OMP_NUM_THREADS if set; else the fewest that Slurm, the CPU affinity or a container allows."""
     if asked := _variables("OMP_NUM_THREADS"):
         return asked[0]
-    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     slurm = _variables("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE")[:1]
-    return min([visible, *slurm, *(ceil(quota / period) for quota, period in _limits("cpu.max"))])
+    return min([_visible(), *slurm, *(ceil(quota / period) for quota, period in _limits("cpu.max"))])
 
 
-def use_threads(count: int) -> None:
-    """The numerical libraries read these when they load, so call this before importing them."""
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(count)))
+def use_threads(count: int | None) -> None:
+    """The numerical libraries read these when they load, so call this before importing them.
+
+    Given the whole machine, they are left to choose: they know which cores are real.
+    """
+    if count or threads() < _visible():
+        os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(count or threads())))
 
 
 @cache
@@ -32,6 +35,10 @@ def memory() -> int:
     limits += [megabytes * 2**20 for megabytes in _variables("SLURM_MEM_PER_NODE")]
     cores = max(_variables("SLURM_CPUS_ON_NODE"), default=1)
     return min(limits + [megabytes * 2**20 * cores for megabytes in _variables("SLURM_MEM_PER_CPU")])
+
+
+def _visible() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _variables(*names: str) -> list[int]:

@@ -51,9 +51,10 @@ class Gauge(nn.Module):
         level = spectrum.mean(-1, keepdim=True)
         features = torch.cat([spectrum - level, level / 2 + 2, brightness, filled], -1)
         offset, sureness = self.layers(features).unbind(-1)
-        # Scanners suppress the noise of air.
-        usable = filled**4 * (0.03 + (brightness / AIR - 1).clamp(0, 1))
-        return level[..., 0] + offset, -1.3 - 2 * (sureness / 2).tanh(), usable[..., 0]
+        level = level[..., 0] + offset
+        # Air counts for little: scanners suppress its noise, and a magnitude narrows it.
+        tissue = brightness[..., 0] / (2 * level.detach().exp()).clamp(min=AIR) - 1
+        return level, -1.3 - 2 * (sureness / 2).tanh(), filled[..., 0] ** 4 * (0.01 + tissue.clamp(0, 1))
 
 
 def _pooled(levels: Tensor, doubts: Tensor, usable: Tensor) -> Tensor:

@@ -53,7 +53,7 @@ def pair(target: Tensor, rng: Generator) -> Batch:
 
 def _level(side: int, rng: Generator) -> Tensor:
     """The noise at each voxel. Parallel imaging makes it swell towards the middle of a head."""
-    level = rng.lognormal(np.log(0.06), 0.6) if rng.random() < 0.72 else rng.lognormal(np.log(0.013), 0.8)
+    level = rng.lognormal(np.log(0.07), 0.6) if rng.random() < 0.8 else rng.lognormal(np.log(0.013), 0.8)
     slopes = rng.normal(0, 0.006, 3) * (rng.random() < 0.3)
     x, y, z = (slope * (torch.arange(side) - side / 2) for slope in slopes)
     return (x[:, None, None] + y[:, None] + z).exp().mul_(level).clamp_(*LEVELS)
@@ -61,7 +61,7 @@ def _level(side: int, rng: Generator) -> Tensor:
 
 def _resampling(side: int, rng: Generator) -> tuple[list[np.ndarray | None], bool]:
     """Draw what correlates the noise along each axis, and whether that came before the magnitude."""
-    if rng.random() < 0.62:
+    if rng.random() < 0.76:
         return [None] * 3, False
     kind = str(rng.choice(["fourier", "linear", "spline"], p=[0.55, 0.25, 0.2]))
     steps = rng.choice([1, 1.06, 1.15, 1.33, 1.5, 2], 3, p=[0.15, 0.25, 0.15, 0.15, 0.1, 0.2])

@@ -34,16 +34,17 @@ def varied(scan: Scan, side: int, rng: Generator) -> Tensor:
 
 
 def quiet(scan: Scan, side: int, rng: Generator) -> Tensor:
-    """A target for a denoiser. Most have larger voxels than the scan's, which averages its own noise away.
+    """A target for a denoiser. Most are a little reduced and smoothed, which averages their own noise away.
 
-    Some have thick slices, along the last axis.
+    Some are sharp or coarse, and some have thick slices, along the last axis.
     """
-    size = rng.uniform(1, 1.6) if rng.random() < 0.9 else rng.uniform(1.6, 3)
+    size = rng.uniform(1, 1.25) if rng.random() < 0.87 else rng.uniform(1.25, 3)
     steps = np.maximum(size * min(scan.voxel.min(), 1.0) ** 0.5 / scan.voxel, 1).clip(max=3)
     order = rng.permutation(3)
-    if rng.random() < 0.14:
-        steps[order[2]] = rng.uniform(2.5, 6.5)
-    patch = _resampled(scan, side, steps, rng, blur=rng.choice([0, 0.4, 0.5, 0.6], p=[0.45, 0.2, 0.2, 0.15]))
+    blur = rng.choice([0, 0.5, 0.6, 0.7, 0.8], p=[0.22, 0.18, 0.22, 0.22, 0.16])
+    if rng.random() < 0.1:
+        steps[order[2]], blur = rng.uniform(2.5, 6.5), 0
+    patch = _resampled(scan, side, steps, rng, blur)
     return _altered(patch.permute(*order.tolist()), rng)
 
 

@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -128,3 +129,16 @@ def test_binary_never_goes_to_a_terminal(scan):
 def test_the_launcher_runs_from_anywhere(tmp_path):
     (tmp_path / "link").symlink_to(ROOT / "bin" / "mrsr")
     assert __version__ in subprocess.check_output(["./link", "--version"], cwd=tmp_path, text=True)
+
+
+def test_imports_run_one_way():
+    below = {
+        "core": {"core"},
+        "evaluate": {"core", "evaluate"},
+        "classical": {"core", "classical"},
+        "neural": {"core", "neural", "models", "evaluate"},
+    }
+    for package, allowed in below.items():
+        source = "".join(path.read_text() for path in (ROOT / "mrsr" / package).rglob("*.py"))
+        assert {*re.findall(r"from mrsr(?:\.| import )([a-z]+)", source)} <= allowed
+        assert ("import torch" in source) == (package == "neural")

@@ -75,7 +75,7 @@ class Lean(Network):
     wrappers = ("residual", "denoise")
     configs = {
         "super-resolve": {"error_width": 32},
-        "denoise": {"blocks": 4, "bands": 4, "informed": False},
+        "denoise": {"blocks": 6, "bands": 4, "informed": False},
     }
 
     def __init__(

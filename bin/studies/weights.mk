@@ -12,7 +12,7 @@ unetmss.done: RUN = --model unetmss $(SMALL) --steps 700 --rate 0.003 --init une
 rrdb.done:    RUN = --model rrdb $(SMALL) --steps 4900 --rate 0.01
 spsr.done:    RUN = --model spsr $(SMALL) --steps 600 --rate 0.003 --init rrdb.safetensors
 rough.done:   RUN = --task denoise --steps 2000
-net.done:     RUN = --task denoise --steps 20000 --rate 0.006 --init rough.safetensors
+net.done:     RUN = --task denoise --steps 30000 --rate 0.004 --init rough.safetensors
 unetmss.done: unet.done
 spsr.done: rrdb.done
 net.done: quiet.done

@@ -27,6 +27,9 @@ from mrsr.neural.validation import Validation
 log = logging.getLogger(__name__)
 
 FINE_TUNING = 0.2  # of the recipe's rate
+# Of a patch at a network's coarsest scale. Below it, torch's bfloat16 kernel gradients on a CPU read
+# memory that was never written.
+MIN_SIDE = 3
 
 
 @dataclass(frozen=True)
@@ -93,8 +96,11 @@ def _state(request: Request, where: torch.device) -> State:
         state = State.begin(request.model, replace(recipe, **request.settings), request.init, where)
     if state.name != request.model:
         raise InputError(f"the weights to go on from are a {state.name}'s; give --model {state.name}")
-    if state.recipe.patch % state.network.multiple:
-        raise InputError(f"{state.name} needs a --patch that is a multiple of {state.network.multiple}")
+    multiple = state.network.multiple
+    if state.recipe.patch % multiple or state.recipe.patch < MIN_SIDE * multiple:
+        raise InputError(
+            f"{state.name} needs a --patch that is a multiple of {multiple}, from {MIN_SIDE * multiple} up"
+        )
     return state
 
 

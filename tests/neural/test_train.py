@@ -8,10 +8,10 @@ import time
 
 import pytest
 import torch
-from helpers import MRSR, load, mrsr, psnr, refusal
+from helpers import MRSR, image_of, load, mrsr, phantom, psnr, refusal, voxels
 from safetensors.torch import load_file, save_file
 
-from mrsr import models
+from mrsr import api, models
 from mrsr.core.errors import InputError
 from mrsr.core.recipe import Recipe
 from mrsr.neural import checkpoint
@@ -125,3 +125,16 @@ def test_a_network_starts_as_good_as_the_one_it_extends(child, parent):
     torch.testing.assert_close(grown(x), checkpoint.load(models.locate(parent), cpu)[1].eval()(x))
     with pytest.raises(InputError, match=f"give --model {child}"):
         State.begin(parent, Recipe(), models.locate(child), cpu)
+
+
+def test_a_lean_without_an_error_head_still_runs_and_can_gain_one(tmp_path):
+    """As version 0.1.0 wrote them."""
+    path, cpu, low = tmp_path / "old.safetensors", torch.device("cpu"), image_of(phantom((8, 10, 12)))
+    config = {"width": 48, "blocks": 3, "deep_width": 64, "deep_blocks": 2}
+    card = {"format": 1, "network": "lean", "config": config, "task": "super-resolve", "wrapper": "residual"}
+    trunk = {k: v for k, v in load_file(models.locate("lean")).items() if not k.startswith("error.")}
+    save_file(trunk, path, {"mrsr": json.dumps(card)})
+    spread, image = api.Uncertainty(path, factor=2).outputs(low)
+    assert voxels(spread).any() and (voxels(image) == voxels(api.Infer(factor=2)(low))).all()
+    grown = State.begin("lean", Recipe(), path, cpu).network
+    assert grown.error is not None and not grown.predicts_error()

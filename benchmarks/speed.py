@@ -34,7 +34,7 @@ FLOAT32 = f"THP_MEM_ALLOC_ENABLE=1 {PYTHON} -c " + shlex.quote(
 SIZES = {"small": (96, 96, 64), "head": (256, 256, 150), "large": (552, 552, 324)}
 FIELD = np.array([240, 240, 180])  # mm
 COHORT = 3  # scans through --out-dir and the API
-ENOUGH = 4  # seconds: a quicker command is run again, up to five times, and the median taken
+ENOUGH = 3  # seconds: a quicker command is run again, up to five times, and the median taken
 
 UPSAMPLE, DENOISE = ("--like fine.nii.gz", "coarse.nii.gz"), ("", "noisy.nii.gz")
 # command: its options and input, the Python that makes its class, and its peers
@@ -172,7 +172,7 @@ def main():
                     ]
                 )
                 for peer in peers if given.peers else []:
-                    if size != "large" or given.full or peer not in SLOW_PEERS:
+                    if size == "head" or given.full or peer not in SLOW_PEERS:
                         its, peak = theirs[peer] = theirs.get(peer) or measure(
                             peer_line(peer, given.peers, sigma)
                         )

@@ -67,3 +67,7 @@ def test_the_other_studies_run(name, settings, table, methods, tmp_path):
     assert done.returncode == 0, done.stderr
     assert column(tmp_path / f"out/tables/{table}.csv", "method") == methods
     assert column(tmp_path / f"out/tables/{table}.csv", "n") == ["2"] * len(methods)
+
+    more = ["BASELINES=nearest", "UPSAMPLERS=nearest", f"tables/{table}.csv"]
+    assert study(name, tmp_path / "in", tmp_path / "out", *settings.split(), *more).returncode == 0
+    assert column(tmp_path / f"out/tables/{table}.csv", "method")[0] == "nearest"

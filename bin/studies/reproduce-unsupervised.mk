@@ -26,10 +26,12 @@ scores/%.csv:
 	    $(SCORE) --tag factor=$(factor) --tag noise=$(noise) --metrics psnr,ssim,fsim - $(SAVE)
 
 CASES := $(foreach f,$(FACTORS),$(NOISES:%=$f+%))
-tables/upsampling-%.csv: $(call groups,$(UPSAMPLERS),$(CASES),$(CONTRASTS))
+$(METRICS:%=tables/upsampling-%.csv): tables/upsampling-%.csv: \
+    $(call groups,$(UPSAMPLERS),$(CASES),$(CONTRASTS))
 	$(FOLDER)
 	mrsr summary --metric $* --by noise --by factor $^ $(SAVE)
 
-tables/denoising-%.csv: $(call groups,$(DENOISERS),$(LEVELS:%=1+%),$(CONTRASTS))
+$(METRICS:%=tables/denoising-%.csv): tables/denoising-%.csv: \
+    $(call groups,$(DENOISERS),$(LEVELS:%=1+%),$(CONTRASTS))
 	$(FOLDER)
 	mrsr summary --metric $* --by noise $^ $(SAVE)

@@ -52,7 +52,7 @@ class State:
         """`init` may be a network that this one extends, whose further layers then start anew."""
         kind = names.kind(name)
         if recipe.wrapper not in kind.wrappers:
-            raise InputError(f"{name} does not run with --wrapper {recipe.wrapper}")
+            raise InputError(f"{name} needs --wrapper {kind.wrappers[0]}, not {recipe.wrapper}")
         config = kind.configs.get(recipe.task, {})
         if init:
             card, parent = checkpoint.load(init, device, recipe.task)

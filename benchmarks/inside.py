@@ -1,28 +1,34 @@
 """Where the time goes inside mrsr: python inside.py SCAN
 
-Prints the share of a training step spent preparing data, and each network's share of the best rate at
-which this machine does a 3D convolution.
+Prints the share of a training step spent preparing data; each network's share of the best rate at which
+this machine does a 3D convolution; and the seconds that a 1 mm head takes after start-up. It uses a GPU if
+there is one.
 """
 
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from mrsr import models
+from mrsr.core import nifti, simulate
 from mrsr.core.acquisition import Acquisition
 from mrsr.core.dataset import Entry
 from mrsr.core.grid import Grid
 from mrsr.core.protocol import Profile
 from mrsr.core.recipe import Recipe
-from mrsr.neural import checkpoint, device, losses, streams
+from mrsr.core.runtime import Runtime
+from mrsr.neural import checkpoint, device, losses, streams, traits
 from mrsr.neural.context import Context
 from mrsr.neural.state import State
 from mrsr.neural.step import Stepper
 from mrsr.neural.team import Team
 from mrsr.neural.wrapper import WRAPPERS
+from mrsr.restore import Upsampler
 
 WHERE, STEPS = device.choose("auto"), 30
 
@@ -78,12 +84,23 @@ def peak(width):
 def network_rate(name):
     task = "denoise" if name == models.DENOISER else "super-resolve"
     card, network = checkpoint.load(models.locate(name), WHERE, task)
-    fine = Grid((160 if card.network == "lean" else 80,) * 3, torch.eye(4).numpy())
+    fine = Grid((160 if card.network == "lean" else 80,) * 3, np.eye(4))
     image = torch.rand(1, 1, *fine.shape, device=WHERE)
     context = Context.of(Acquisition(fine, fine.scaled(2), [Profile("fsl")] * 3), False, WHERE)
     if task == "denoise":
-        context = Context([], torch.ones(1, 1, device=WHERE), torch.full_like(image, 0.05))
+        context = Context([], torch.ones(1, traits.CONDITIONS, device=WHERE), torch.full_like(image, 0.05))
     return rate(lambda: WRAPPERS[card.wrapper].run(network.eval(), image, context))
+
+
+def volume_seconds(scan, model):
+    """SCAN is put on 256x256x150 voxels and halved on every axis; the acquisition is not given."""
+    volume = nifti.read(scan)
+    fine = volume.grid.scaled(np.divide(volume.grid.shape, (256, 256, 150)))
+    head = Upsampler("spline")(volume, fine)
+    coarse = replace(simulate.scan(head, fine.scaled(2)), record={})
+    upsample = Upsampler(model, Runtime(quiet=True))
+    # A GPU's first run also chooses its kernels.
+    return seconds(lambda: upsample(coarse, fine), 3 if WHERE.type == "cuda" else 1)
 
 
 def main(scan):
@@ -94,6 +111,8 @@ def main(scan):
     print(f"peak TFLOP/s,{best:.2f}")
     for name in (*models.shipped(), models.DENOISER):
         print(f"{name}'s share of the peak,{network_rate(name) / best:.2f}", flush=True)
+    for model in ("lean", "unet"):
+        print(f"{model}'s seconds a volume on {WHERE.type},{volume_seconds(scan, model):.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ import numpy as np
 
 from mrsr import models
 from mrsr.clean import Denoiser
-from mrsr.core import files, nifti, sidecar, simulate, targets
+from mrsr.core import files, nifti, settings, sidecar, simulate, targets
 from mrsr.core.errors import InputError, concerning
 from mrsr.core.grid import Grid
 from mrsr.core.hints import Hints
@@ -74,10 +74,10 @@ class Infer(Command):
     ) -> None:
         if sum(option is not None for option in (factor, voxel, like)) > 1:
             raise InputError("give only one of factor, voxel and like")
-        _check_choice("acquisition", acquisition, ("auto", *KINDS))
+        settings.check_choice("acquisition", acquisition, ("auto", *KINDS))
         check_thickness(acquisition, slice_thickness)
         self.factor, self.voxel = _sizes("factor", factor), _sizes("voxel", voxel)
-        self.like = like if like is None or isinstance(like, Grid) else nifti.grid_of(like.header, "like")
+        self.like = like if like is None or isinstance(like, Grid) else nifti.grid_of_image(like, "like")
         self.hints, self.upsampler = Hints(acquisition, slice_thickness), Upsampler(str(model), runtime)
         grid = self.like and (self.like.shape, self.like.affine.round(3).tolist())
         self.stamp = _digest(
@@ -120,8 +120,8 @@ class Uncertainty(Infer):
         reference: Any = None,
         **options: Any,
     ) -> None:
-        if len(strengths) * repeats < 2 or not all(0 < strength < 1 for strength in strengths):
-            raise InputError("a spread needs two or more passes, at strengths between 0 and 1")
+        if len(settings.strengths(strengths)) * repeats < 2:
+            raise InputError("a spread needs two or more passes; give more strengths or repeats")
         if reference is not None and not isinstance(reference, Volume):
             reference = nifti.from_image(reference, "reference")
         if reference is not None and all(options.get(key) is None for key in ("factor", "voxel", "like")):
@@ -156,7 +156,7 @@ class Denoise(Command):
     ) -> None:
         if sigma is not None and not 0 < sigma < np.inf:
             raise InputError(f"sigma {sigma} is not a positive number")
-        _check_choice("noise_model", noise_model, (None, *NOISE_MODELS))
+        settings.check_choice("noise_model", noise_model, (None, *NOISE_MODELS))
         self.sigma, self.noise_model, self.residual = sigma, noise_model, residual
         self.denoiser = Denoiser(str(method), runtime)
         self.stamp = _digest(self.denoiser.record, sigma, noise_model)
@@ -187,8 +187,8 @@ class Downsample(Command):
         if not (0 <= noise <= 100 and 0 < profile_width <= 4):
             raise InputError("noise must be a percentage, and profile_width above 0 and up to 4")
         kind = acquisition or ("fsl" if slice_thickness is None else "box")
-        _check_choice("acquisition", kind, KINDS)
-        _check_choice("noise_model", noise_model, (None, *NOISE_MODELS))
+        settings.check_choice("acquisition", kind, KINDS)
+        settings.check_choice("noise_model", noise_model, (None, *NOISE_MODELS))
         check_thickness(kind, slice_thickness)
         self.factor, self.voxel = _sizes("factor", factor), _sizes("voxel", voxel)
         self.settings = kind, slice_thickness, noise, noise_model, seed, profile_width
@@ -200,19 +200,11 @@ class Downsample(Command):
         return [simulate.scan(volume, coarse, *self.settings)]
 
 
-def _digest(*settings: object) -> str:
+def _digest(*values: object) -> str:
     # 2 and 2.0 are one setting.
-    text = json.dumps(json.loads(json.dumps(settings, default=float), parse_int=float))
+    text = json.dumps(json.loads(json.dumps(values, default=float), parse_int=float))
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def _sizes(name: str, given: Sizes) -> tuple[float, ...]:
-    numbers = () if given is None else tuple(np.ravel(given).astype(float).tolist())
-    if given is not None and not (len(numbers) in (1, 3) and all(0 < n < np.inf for n in numbers)):
-        raise InputError(f"{name} {given} is not one positive number or three")
-    return numbers
-
-
-def _check_choice(name: str, value: object, choices: Sequence[object]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} {value!r} is not one of {', '.join(map(str, choices))}")
+    return () if given is None else settings.sizes(f"{name} {given}", np.ravel(given).tolist())

@@ -16,7 +16,7 @@ from mrsr.core.runtime import Runtime
 from mrsr.core.volume import Volume
 
 # Takes a scan on the unit intensity scale, its noise if known, and whether that is Rician.
-# Returns the denoised scan, and the noise that it assumed.
+# Returns the denoised scan, and the noise that it assumed. It may write over the scan.
 Method = Callable[[np.ndarray, float | None, bool], tuple[np.ndarray, float]]
 
 
@@ -27,9 +27,11 @@ class Denoiser:
         self.runtime = runtime or Runtime()
         self.record: dict[str, Any] = {"command": "denoise", "model": method}
         self.method: Method
+        self.copies = 2  # of a volume, held beside the input and the output
         if method in models.PATCH_PCA:
             from mrsr.classical import patch_pca
 
+            self.copies = patch_pca.COPIES
             self.method = partial(
                 patch_pca.literal if method.endswith("literal") else patch_pca.gated, quiet=self.runtime.quiet
             )
@@ -44,7 +46,7 @@ class Denoiser:
         self, volume: Volume, sigma: float | None = None, model: str | None = None, hints: Hints | None = None
     ) -> Volume:
         """`sigma` is in the scan's units. The noise `model` is Rician unless some values are negative."""
-        self.runtime.check(prod(volume.grid.shape), 2 * len(volume.frames))
+        self.runtime.check(prod(volume.grid.shape), self.copies + 2 * len(volume.frames))
         # One axis order whatever the file's: the thickest last, and otherwise right, anterior, superior.
         turn = Orientation.nearest(volume.grid.affine)
         sizes = np.where(np.array(volume.grid.shape) == 1, np.inf, volume.grid.voxel)
@@ -54,11 +56,12 @@ class Denoiser:
         def denoise(scan: np.ndarray) -> np.ndarray:
             scale = Scale.of(scan)
             rician = model == "rician" if model else magnitude and not scale.floor
-            unit = scale.to_unit(turn.data(scan))
+            unit = scale.to_unit(turn.data(scan), "C")
             tame = without_outliers(unit)
+            stray = None if tame is unit else tame != unit
             image, level = self.method(tame, sigma and sigma / scale.span, rician)
-            if tame is not unit:
-                np.copyto(image, unit, where=tame != unit)
+            if stray is not None:
+                np.copyto(image, unit, where=stray)
             levels.append(level * scale.span)
             image = scale.from_unit(turn.inverse.data(image))
             # Exact zeros are a mask, and other tools read them so.

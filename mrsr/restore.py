@@ -16,8 +16,11 @@ from mrsr.core.grid import Grid
 from mrsr.core.hints import Hints
 from mrsr.core.inversion import Inversion, Solver
 from mrsr.core.protocol import Protocol, as_record
-from mrsr.core.runtime import WORKING_COPIES, Runtime
+from mrsr.core.runtime import Runtime
 from mrsr.core.volume import Volume
+
+# Held at once beside the input and the output, unless a solver says otherwise.
+INPUT_COPIES, WORKING_COPIES = 4, 1
 
 
 class Upsampler:
@@ -47,11 +50,17 @@ class Upsampler:
         return volume.map(lambda scan: self.frame(scan, volume.grid, target, next(protocols)), target, record)
 
     def prepare(
-        self, volume: Volume, target: Grid, hints: Hints | None, outputs: int = 1
+        self, volume: Volume, target: Grid, hints: Hints | None, outputs: int = 1, copies: int = 0
     ) -> tuple[Iterator[Protocol | None], dict[str, Any]]:
-        """Check the job. Return how each frame was acquired, and the output's record."""
+        """Check the job. Return how each frame was acquired, and the output's record.
+
+        `copies` are the volumes that the caller works in, beside its `outputs`.
+        """
         targets.check(volume.grid, target)
-        self.runtime.check(prod(target.shape), outputs * len(volume.frames), self.copies)
+        copies += self.copies + outputs * len(volume.frames)
+        self.runtime.check(
+            prod(target.shape), copies, volume.data.size + INPUT_COPIES * prod(volume.grid.shape)
+        )
         if self.model in models.INTERPOLATORS:
             return iter([None] * len(volume.frames)), self.record
         protocol = hinting.resolve(volume, hints or Hints())

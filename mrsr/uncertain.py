@@ -22,6 +22,7 @@ from mrsr.restore import Upsampler
 log = logging.getLogger(__name__)
 
 STRENGTHS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)  # the first paper's dropout rates and noise levels
+SAMPLING_COPIES = 6  # of the output, while passes are summed
 ROUNDING = 1e-12  # a mean variance under this, on the unit intensity scale, is float32's
 
 
@@ -46,19 +47,14 @@ class Doubter:
         """Return the standard deviation, and the volume that `Upsampler` gives."""
         if target.matches(volume.grid):
             image = self.upsampler(volume, target, hints)
-            spread = np.zeros_like(image.data)
+            spread = replace(image, data=np.zeros_like(image.data))
         else:
-            protocols, record = self.upsampler.prepare(volume, target, hints, outputs=3)
-            spread = np.empty(target.shape + volume.data.shape[3:], np.float32, order="F")
-            places = np.ndindex(volume.data.shape[3:])
-
-            def restore(scan: np.ndarray) -> np.ndarray:
-                restored, spread[..., *next(places)] = self._frame(scan, volume.grid, target, next(protocols))
-                return restored
-
-            image = volume.map(restore, target, record)
-        record = image.record | {"command": "uncertainty", "method": self.method}
-        return replace(image, data=spread, record=record), image
+            copies = 1 if self.method == "predicted" else SAMPLING_COPIES
+            protocols, record = self.upsampler.prepare(volume, target, hints, 2, copies)
+            image, spread = volume.map_several(
+                lambda scan: self._frame(scan, volume.grid, target, next(protocols)), target, record
+            )
+        return replace(spread, record=image.record | {"command": "uncertainty", "method": self.method}), image
 
     def _frame(
         self, scan: np.ndarray, source: Grid, target: Grid, protocol: Protocol | None

@@ -172,3 +172,11 @@ def test_a_wrong_checksum_is_refused_and_a_changed_affine_is_heeded(tmp_path):
 def test_denoising_fills_a_chance_zero():
     data = np.full((12, 14, 16), 5) + np.random.default_rng(0).normal(0, 3, (12, 14, 16)).round()
     assert (data == 0).any() and voxels(command("denoise")(image_of(data))).all()
+
+
+def test_like_heeds_an_affine_changed_in_place():
+    like = image_of(np.zeros((8, 9, 10)), AFFINE)
+    like.affine[:3, 3] += 3
+    np.testing.assert_allclose(
+        api.Infer("spline", like=like)(image_of(DATA, AFFINE)).affine, like.affine, atol=1e-5
+    )

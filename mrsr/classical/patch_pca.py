@@ -20,6 +20,7 @@ from mrsr.classical import patches
 from mrsr.classical.dictionary import CLUSTERS, Dictionary, energy, split
 from mrsr.core import kernels, separable
 
+COPIES = 8  # of the volume, held at once
 SIDE, KEPT, ROUNDS = 5, 10, 3
 FREE = SIDE**2 - 1  # dimensions of a patch without its mean
 TEXTURED = (0.7, 1.8)  # the residual, over its cluster's mean

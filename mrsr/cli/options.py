@@ -12,7 +12,7 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from mrsr.core import machine
+from mrsr.core import machine, settings
 from mrsr.core.errors import InputError
 from mrsr.core.protocol import NOISE_MODELS, check_thickness
 from mrsr.core.runtime import Runtime
@@ -76,10 +76,8 @@ POSITIVE = Number(min=0, min_open=True)
 
 
 def _one_or_three(value: str) -> tuple[float, ...]:
-    numbers = tuple(float(part) for part in re.split("[,x×]", value))
-    if len(numbers) not in (1, 3) or not all(1e-4 <= number <= 1e4 for number in numbers):
-        raise ValueError(f"{value!r} is not one positive number or three, such as 2.5 or 1,1,4")
-    return numbers
+    with as_usage():
+        return settings.sizes(repr(value), map(float, re.split("[,x×]", value)))
 
 
 def _device(value: str) -> str:
@@ -108,16 +106,16 @@ def is_quiet() -> bool:
 
 
 @contextmanager
-def as_usage() -> Iterator[None]:
+def as_usage(kind: type[click.UsageError] = click.BadParameter) -> Iterator[None]:
     """Report a library's refusal of an option as bad usage."""
     try:
         yield
     except InputError as error:
-        raise click.UsageError(str(error)) from None
+        raise kind(str(error)) from None
 
 
 def check_slices(given: dict[str, Any]) -> None:
-    with as_usage():
+    with as_usage(click.UsageError):
         check_thickness(given["acquisition"], given["slice_thickness"])
 
 

@@ -6,14 +6,12 @@ import click
 
 from mrsr import models
 from mrsr.cli import batch, infer, options
-from mrsr.core import files
+from mrsr.core import files, settings
 
 
 def _strengths(value: str) -> list[float]:
-    strengths = [float(part) for part in value.split(",")]
-    if not all(0 < strength < 1 for strength in strengths):
-        raise ValueError(f"{value!r} is not numbers between 0 and 1, such as 0.05,0.1")
-    return strengths
+    with options.as_usage():
+        return settings.strengths(map(float, value.split(",")))
 
 
 @click.command()

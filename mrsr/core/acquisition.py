@@ -109,9 +109,6 @@ class Acquisition:
     def forward(self, image: np.ndarray) -> np.ndarray:
         return separable.apply(self.matrices, image)
 
-    def adjoint(self, scan: np.ndarray) -> np.ndarray:
-        return separable.apply([None if m is None else m.T for m in self.matrices], scan)
-
     def inverse(self, scan: np.ndarray) -> np.ndarray:
         """Return the Wiener estimate: on each axis, C Aᵀ (A C Aᵀ + ridge I)⁻¹ for the prior C."""
         return separable.apply(self.inverses, scan)

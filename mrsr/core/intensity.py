@@ -1,6 +1,7 @@
 """A scan's intensity scale, robust to air and to outlying voxels."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -37,8 +38,10 @@ class Scale:
         """Bright tissue's level above zero, or above a negative background: what noise is a percentage of."""
         return self.span + max(self.floor, 0)
 
-    def to_unit(self, data: np.ndarray) -> np.ndarray:
-        return (data - np.float32(self.floor)) / np.float32(self.span)
+    def to_unit(self, data: np.ndarray, order: Literal["K", "C"] = "K") -> np.ndarray:
+        unit = np.subtract(data, np.float32(self.floor), order=order)
+        unit /= np.float32(self.span)
+        return unit
 
     def from_unit(self, data: np.ndarray) -> np.ndarray:
         """Undo `to_unit`, in place."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -35,9 +34,9 @@ class Inversion:
         scan, source = _around(scan, source, target)
         fine = _covering(source, target)
         turn = Orientation.nearest(source.affine).ascending(source.voxel / fine.voxel)
-        scan, self.source, fine = np.ascontiguousarray(turn.data(scan)), turn.grid(source), turn.grid(fine)
-        self.filled = scan != 0
-        unit = self.scale.to_unit(scan)
+        scan, self.source, fine = turn.data(scan), turn.grid(source), turn.grid(fine)
+        self.filled = np.not_equal(scan, 0, order="C")
+        unit = self.scale.to_unit(scan, "C")
         # Deblurring would make an outlying voxel ring through the volume, so it is only interpolated.
         tame = without_outliers(unit)
         self.excess = None if tame is unit else unit - tame
@@ -59,15 +58,13 @@ class Inversion:
         deviation *= np.float32(self.scale.span)
         return self._placed(deviation, "linear")
 
-    @cached_property
-    def _unmasked(self) -> np.ndarray:
-        near = [kernels.linear(at) for at in samplings(self.operator.fine, self.source)]
-        return separable.apply(near, self.filled.astype(np.float32)) > 0
-
     def _placed(self, image: np.ndarray, method: str) -> np.ndarray:
         if not self.filled.all():
             # Exact zeros are a mask, and other tools read them so: between them, nothing may ring.
-            image *= self._unmasked
+            along, filled = samplings(self.operator.fine, self.source), self.filled.astype(np.float32)
+            near = [None if at.is_identity else kernels.linear(at).astype(np.float32) for at in along]
+            for box in separable.slabs(image.shape):
+                image[box] *= separable.part(near, filled, box) > 0
         return interpolate.onto(image, self.operator.fine, self.target, method)
 
 

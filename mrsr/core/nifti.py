@@ -64,11 +64,22 @@ def read(source: Location) -> Volume:
 def read_grid(source: Location) -> Grid:
     """Read only a file's grid."""
     with _opened(source) as stream:
-        return grid_of(_read_header(stream)[2], files.describe(source))
+        return _grid(_read_header(stream)[2], files.describe(source))
 
 
-def grid_of(stored: Any, name: str) -> Grid:
-    """The grid of any nibabel header."""
+def grid_of_image(image: Any, name: str) -> Grid:
+    """The grid of a caller's nibabel image, whose voxels are not read."""
+    with concerning(name):
+        return _grid(_renewed(image, image.dataobj).header, name)
+
+
+def _renewed(image: Any, data: Any) -> Any:
+    """A new image has its header brought into line with its affine, which a caller may have changed."""
+    with _parsing():
+        return type(image)(data, image.affine, image.header)
+
+
+def _grid(stored: Any, name: str) -> Grid:
     with _parsing():
         return header.grid_of(header.as_nifti(stored), name)
 
@@ -83,9 +94,8 @@ def from_image(image: Any, name: str) -> Volume:
     with concerning(name):
         _check(image.header)
         with _parsing():
-            # A new image has its header brought into line with its affine.
-            image = type(image)(np.array(image.dataobj, np.float32, order="F"), image.affine, image.header)
-        return _volume(image, name)
+            data = np.array(image.dataobj, np.float32, order="F")
+        return _volume(_renewed(image, data), name)
 
 
 def _volume(image: Any, name: str) -> Volume:

@@ -8,7 +8,7 @@ from mrsr.core.errors import InputError
 
 DEVICES = r"auto|cpu|mps|cuda(:(0|[1-9]\d?))?"
 TILE_MEMORY = 3 * 2**29  # bytes of activations; larger tiles are no faster on a CPU
-WORKING_COPIES = 5  # of a volume, held at once while it is restored
+BESIDE_A_TILE = 3  # copies of the volume that it is cut from
 LIBRARIES = 2**28  # bytes, with torch loaded
 
 
@@ -30,16 +30,16 @@ class Runtime:
 
     def tile_memory(self, voxels: int) -> int:
         """The bytes left for one tile's activations beside a volume of this size."""
-        return max(0, min(TILE_MEMORY, (self.memory - _needed(voxels, 1)) // 2))
+        return max(0, min(TILE_MEMORY, (self.memory - _needed(BESIDE_A_TILE * voxels)) // 2))
 
-    def check(self, voxels: int, frames: int, copies: int = WORKING_COPIES) -> None:
-        """Refuse an output that cannot fit, before any of it is allocated."""
-        if (needed := _needed(voxels, frames, copies)) > self.memory:
+    def check(self, voxels: int, copies: int, others: int = 0) -> None:
+        """Refuse a job that cannot hold `copies` of its output and `others` values, before it starts."""
+        if (needed := _needed(voxels * copies + others)) > self.memory:
             raise InputError(
-                f"{voxels * frames:,} voxels need about {needed / 2**30:.1f} GB and the limit is "
+                f"{voxels:,} voxels a volume need about {needed / 2**30:.1f} GB and the limit is "
                 f"{self.memory / 2**30:.1f}; allow more memory, ask for larger voxels, or crop the scan"
             )
 
 
-def _needed(voxels: int, frames: int, copies: int = WORKING_COPIES) -> int:
-    return LIBRARIES + 4 * voxels * (copies + frames)
+def _needed(values: int) -> int:
+    return LIBRARIES + 4 * values

@@ -1,12 +1,14 @@
 """One matrix an axis, applied to a volume."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
 
 # None leaves an axis as it is.
 Matrices = Sequence[np.ndarray | None]
+SLAB = 2**21  # voxels
 
 
 def apply(matrices: Sequence[Any], x: Any) -> Any:
@@ -30,3 +32,16 @@ def apply(matrices: Sequence[Any], x: Any) -> Any:
         else:
             x = (x.reshape(*batch, a * b, c) @ matrix.mT).reshape(*batch, a, b, -1)
     return x
+
+
+def part(matrices: Sequence[Any], x: Any, box: Sequence[slice]) -> Any:
+    """Return the `box` of `apply(matrices, x)`, without making the rest."""
+    pairs = list(zip(matrices, box, strict=True))
+    crop = (s if m is None else slice(None) for m, s in pairs)
+    return apply([m if m is None else m[s] for m, s in pairs], x[..., *crop])
+
+
+def slabs(shape: Sequence[int]) -> Iterator[tuple[slice, slice, slice]]:
+    """Boxes across the first axis, by which to work on a volume without a second copy of it."""
+    rows = max(SLAB // prod(shape[1:]), 8)
+    return ((slice(start, start + rows), slice(None), slice(None)) for start in range(0, shape[0], rows))

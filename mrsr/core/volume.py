@@ -1,6 +1,6 @@
 """Voxels on a grid."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -33,10 +33,18 @@ class Volume:
 
     def map(self, method: Callable[[np.ndarray], np.ndarray], grid: Grid, record: dict[str, Any]) -> "Volume":
         """Return the volume that `method` makes of each frame, on `grid`."""
+        return self.map_several(lambda frame: [method(frame)], grid, record)[0]
+
+    def map_several(
+        self, method: Callable[[np.ndarray], Sequence[np.ndarray]], grid: Grid, record: dict[str, Any]
+    ) -> list["Volume"]:
+        """The same for a method with several outputs."""
         if self.data.ndim == 3:
-            data = method(self.data)
+            outputs = method(self.data)
         else:
-            data = np.empty((*grid.shape, self.data.shape[3]), np.float32, order="F")
-            for index, frame in enumerate(self.frames):
-                data[..., index] = method(frame)
-        return replace(self, data=data, grid=grid, record=record, missing=None)
+            outputs, shape = [], (*grid.shape, self.data.shape[3])
+            for index, parts in enumerate(map(method, self.frames)):
+                outputs = outputs or [np.empty(shape, np.float32, order="F") for _ in parts]
+                for output, part in zip(outputs, parts, strict=True):
+                    output[..., index] = part
+        return [replace(self, data=data, grid=grid, record=record, missing=None) for data in outputs]

@@ -23,7 +23,7 @@ class Context:
 
     projections: list[Tensor]  # an axis each, (batch, n, n): the inverse times the forward matrix
     condition: Tensor  # batch, CONDITIONS: factors, blurs and noise
-    # For a denoiser, which has no projections, and whose one condition is that the noise is Rician:
+    # For a denoiser, which has no projections, and whose condition is that of `traits`:
     noise: Tensor | None = None  # batch, 1, x, y, z: the noise's standard deviation
 
     @classmethod

@@ -6,12 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mrsr.core import separable
 from mrsr.core.runtime import Runtime
-from mrsr.neural import device, gauge, need, tiling
+from mrsr.neural import device, filters, gauge, need, spectra, tiling, traits
 from mrsr.neural.context import Context
 from mrsr.neural.tiled import Tiled
 
-MIN_SIDE = 2 * gauge.BLOCK  # a thinner scan is mirrored to this
+MIN_SIDE = 2 * spectra.BLOCK  # a thinner scan is mirrored to this
 
 
 class Net(Tiled):
@@ -21,22 +22,30 @@ class Net(Tiled):
     @torch.inference_mode()
     @device.memory_errors()
     def __call__(self, scan: np.ndarray, sigma: float | None, rician: bool) -> tuple[np.ndarray, float]:
-        """Return the scan without its noise, and the noise's typical level; all on the unit scale."""
-        multiple = max(gauge.BLOCK, self.network.multiple)
-        padded = np.pad(scan, [(0, max(-n % multiple, MIN_SIDE - n)) for n in scan.shape], "symmetric")
-        image = torch.from_numpy(padded).to(self.device).contiguous()[None, None]
-        levels = gauge.of(self.network)(image)
+        """Return the scan without its noise, and the noise's typical level; all on the unit scale.
+
+        The scan is written over.
+        """
+        image = torch.from_numpy(scan).to(self.device).contiguous()[None, None]
+        blocks = spectra.whole_blocks(tiling.mirrored(image, [MIN_SIDE] * 3))
+        levels, roughnesses = gauge.of(self.network)(blocks)
         if sigma is not None:
             levels.fill_(np.log(sigma))
-        condition = torch.tensor([[float(rician)]], device=self.device)
+        typical = gauge.typical(levels, blocks)
+        condition = traits.condition(rician, typical, roughnesses[0])
 
         def correction(box: tiling.Box) -> Tensor:
-            context = Context([], condition, gauge.spread(levels, box).exp_())
-            tile = tiling.inside(image, box).contiguous()
-            return self.wrapper.finish(
-                tile, self.wrapper.run(self.network, tile, context)[0], 1, context
-            ).sub_(tile)
+            tile = tiling.inside(image, box)
+            sides = [self.padded(side, MIN_SIDE) for side in tile.shape[2:]]
+            wider = tuple(slice(s.start, s.start + side) for s, side in zip(box, sides, strict=True))
+            noise = filters.enlarged(levels[None], spectra.BLOCK, wider).exp_()
+            context = Context([], condition, noise)
+            output = self.wrapper.run(self.network, tiling.mirrored(tile, sides).contiguous(), context)[0]
+            return tiling.inside(output.mul_(noise), map(slice, tile.shape[2:]))
 
-        result = self.over(correction, need.varying(padded), image).add_(image)
-        typical = gauge.typical(levels, image) if sigma is None else sigma
-        return tiling.inside(result, map(slice, scan.shape))[0, 0].cpu().numpy(), typical
+        # The correction is small beside the scan, so half the bytes hold it.
+        like = image.new_empty((), dtype=torch.float16).expand(image.shape)
+        corrections = self.over(correction, need.varying(scan[need.SAMPLE]), like)
+        for box in separable.slabs(scan.shape):
+            tiling.inside(image, box).add_(tiling.inside(corrections, box))
+        return image[0, 0].cpu().numpy(), sigma or typical.item()

@@ -8,19 +8,21 @@ import torch
 from numpy.random import Generator
 from safetensors.numpy import save
 from scipy import ndimage
+from torch import Tensor
 from torch.nn import functional
 from tqdm import trange
 
 from mrsr.core import dataset, evidence, files, kernels, noise, separable
 from mrsr.core.acquisition import Acquisition
 from mrsr.core.estimate import CANDIDATES
-from mrsr.core.grid import Grid
+from mrsr.core.grid import Grid, Sampling
 from mrsr.core.intensity import AIR, Scale
 from mrsr.core.protocol import Profile
+from mrsr.neural import filters, targets
 from mrsr.neural.acquisitions import vendor_filter
 from mrsr.neural.scans import Pool, Scan
 
-EXAMPLES, MEMBERS, WIDTH, STEPS = 15000, 4, 128, 14000
+EXAMPLES, MEMBERS, WIDTH, STEPS = 30000, 4, 128, 24000
 Example = tuple[np.ndarray, np.ndarray, float]  # evidence and candidate an axis; noise
 
 
@@ -29,9 +31,7 @@ def example(scan: Scan, rng: Generator) -> Example:
     low, high = scan.tissue.min(axis=0), scan.tissue.max(axis=0)
     start = (low + (high - low) * rng.uniform(-0.1, 0.25, 3)).clip(0).astype(int)
     stop = (high - (high - low) * rng.uniform(-0.1, 0.25, 3)).astype(int)
-    truth = scan.data[tuple(map(slice, start, stop))].float().numpy()
-    if rng.random() < 0.4:
-        truth = (torch.from_numpy(truth) ** rng.lognormal(0, 0.3)).numpy()
+    truth = _varied(scan.data[tuple(map(slice, start, stop))].float(), rng)
     fine = Grid(truth.shape, np.diag([*scan.voxel * rng.lognormal(0, 0.15), 1]))
     factors, labels = _acquisition(rng)
     counts = np.maximum(np.round(fine.shape / factors), 1)
@@ -61,6 +61,23 @@ def example(scan: Scan, rng: Generator) -> Example:
     data, sigma = _as_stored(separable.apply(matrices, truth), rng)
     scale = Scale.of(data)
     return evidence.gather(scale.to_unit(data), coarse.voxel), labels, sigma / scale.span
+
+
+def _varied(head: Tensor, rng: Generator) -> np.ndarray:
+    """Make a head sharper for its size, give it another contrast, or strip it."""
+    if rng.random() < 0.2:
+        counts = np.ceil(head.shape / rng.uniform(1, 1.5, 3)).astype(int)
+        along = [Sampling(n, count, 0, n / count) for n, count in zip(head.shape, counts, strict=True)]
+        reduce = filters.placed([kernels.fourier(at, wraps=False) for at in along], head.device)
+        head = separable.apply(reduce, head).abs_()
+    if rng.random() < 0.12:
+        head = targets.recoloured(head, rng)
+    elif rng.random() < 0.4:
+        head = head ** rng.lognormal(0, 0.3)
+    if rng.random() < 0.15:
+        x, y, z = (torch.linspace(-1, 1, n) ** 2 * rng.uniform(0.8, 1.6) for n in head.shape)
+        head = head * (x[:, None, None] + y[:, None] + z < 1)
+    return head.numpy()
 
 
 def _acquisition(rng: Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """A trained network as a solver: a scan and its acquisition in, the restored image out."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,10 @@ from torch import Tensor
 from mrsr.core import banding, separable
 from mrsr.core.acquisition import Acquisition
 from mrsr.core.runtime import Runtime
-from mrsr.neural import device, need, tiling
+from mrsr.neural import device, filters, need, tiling
 from mrsr.neural.context import Context
 from mrsr.neural.tiled import Tiled
-from mrsr.neural.wrapper import Residual, trust
+from mrsr.neural.wrapper import GAIN, Residual, trust
 
 MIN_SIDE = 12  # a thinner tile is padded
 
@@ -32,33 +33,45 @@ class Problem:
     @device.memory_errors()
     def __init__(self, model: Model, scan: np.ndarray, operator: Acquisition) -> None:
         self.model, self.operator = model, operator
-        residual = isinstance(model.wrapper, Residual)
-        if residual and operator.slice_axis is not None:
+        self.residual = isinstance(model.wrapper, Residual)
+        if self.residual and operator.slice_axis is not None:
             scan = banding.removed(scan, operator.slice_axis)
-        start = separable.apply(model.wrapper.start(operator), scan)
+        self.scan = torch.from_numpy(scan).to(model.device).contiguous()
+        self.inverses = filters.placed(model.wrapper.start(operator), model.device)
+        sample = self._start(need.SAMPLE).cpu().numpy()
         # Only a residual can be left out where there is nothing to restore.
-        self.cells = need.of(start, operator.noise) if residual else need.everywhere(start)
-        self.start = torch.from_numpy(start).to(model.device).contiguous()[None, None]
+        self.cells = need.of(sample, operator.noise) if self.residual else need.everywhere(sample)
         self.context = Context.of(operator, bool(scan.min() < 0), model.device)
 
     @torch.inference_mode()
     @device.memory_errors()
     def solve(self) -> Tensor:
         """Return (1, 1, x, y, z); or a second channel too, the error, from a network set `with_error`."""
-        model, start = self.model, self.start
-        like = start.expand(1, 1 + model.network.with_error, -1, -1, -1)
-        result = model.over(self._outputs, self.cells, like)
-        image = model.wrapper.finish(start, result[:, :1], trust(self.operator, start), self.context)
-        if not model.network.with_error:
-            return image
-        result[:, :1] = image
+        shape = 1, 1 + self.model.network.with_error, *self.operator.fine.shape
+        result = self.model.over(self._outputs, self.cells, self.scan.new_empty(()).expand(shape))
+        if self.residual:
+            self._finish(result[0, 0])
         return result
 
+    def _start(self, box: tiling.Box) -> Tensor:
+        return separable.part(self.inverses, self.scan, box)
+
+    def _finish(self, output: Tensor) -> None:
+        """`Residual.finish` in place, as x = r + W (y - A (trust * r)), which needs no second volume."""
+        first, *others = filters.placed(self.operator.matrices, output.device)
+        seen = output.new_empty(len(output), *self.scan.shape[1:])
+        for box in separable.slabs(output.shape):
+            trusted = output[box].div_(GAIN) * trust(self.operator, partial(self._start, box))
+            seen[box] = separable.apply([None, *others], trusted)
+        unexplained = separable.apply([first, None, None], seen).neg_().add_(self.scan)
+        for box in separable.slabs(output.shape):
+            output[box].add_(separable.part(self.inverses, unexplained, box))
+
     def _outputs(self, box: tiling.Box) -> Tensor:
-        network, tile = self.model.network, tiling.inside(self.start, box)
+        network, tile = self.model.network, self._start(box)[None, None]
         padding, inner = [], []
         for axis, (side, before) in enumerate(zip(tile.shape[2:], self.model.shift, strict=True), 2):
-            after = -(-max(before + side, MIN_SIDE) // network.multiple) * network.multiple - before - side
+            after = self.model.padded(before + side, MIN_SIDE) - before - side
             if before or after:
                 first, last = tile.narrow(axis, 0, 1), tile.narrow(axis, -1, 1)
                 tile = torch.cat([*[first] * before, tile, *[last] * after], axis)

@@ -4,29 +4,27 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mrsr.core import kernels, separable
-from mrsr.core.grid import Sampling
 from mrsr.core.intensity import AIR
+from mrsr.neural import filters
 from mrsr.neural.tiling import CELL, Box
 
 FLAT = 0.004  # a region whose intensities span less than this share of the scale has no detail to restore
+SAMPLE = (slice(None, None, CELL // 2),) * 3  # the voxels of an image from which its need is read
 
 
-def everywhere(start: np.ndarray) -> np.ndarray:
-    return np.ones([-(-n // CELL) for n in start.shape], np.float32)
+def everywhere(sample: np.ndarray) -> np.ndarray:
+    return np.ones([-(-n // 2) for n in sample.shape], np.float32)
 
 
-def of(start: np.ndarray, noise: float) -> np.ndarray:
-    sample = start[::2, ::2, ::2]
+def of(sample: np.ndarray, noise: float) -> np.ndarray:
     high, low = _highest_nearby(sample), -_highest_nearby(-sample)
     need = np.clip((high - low) / FLAT - 1, 0, 1)
     # Noisy air is cleaned with the rest; left out, it would frame the head in a halo.
     return need if noise else need * np.clip(2 * np.maximum(high, -low) / AIR - 1.5, 0, 1)
 
 
-def varying(scan: np.ndarray) -> np.ndarray:
+def varying(sample: np.ndarray) -> np.ndarray:
     """A denoiser's need: all but where the scan is exactly constant, as in a mask."""
-    sample = scan[::2, ::2, ::2]
     return (_highest_nearby(sample) > -_highest_nearby(-sample)).astype(np.float32)
 
 
@@ -41,9 +39,4 @@ def _highest_nearby(sample: np.ndarray) -> np.ndarray:
 
 def spread(cells: np.ndarray, box: Box, device: torch.device) -> Tensor:
     """The weight of each voxel in `box`: continuous, and zero throughout a cell that has none."""
-    along = [
-        Sampling(n, s.stop - s.start, (s.start + 0.5) / CELL - 0.5, 1 / CELL)
-        for n, s in zip(cells.shape, box, strict=True)
-    ]
-    matrices = [torch.from_numpy(kernels.linear(at)).to(device, torch.float32) for at in along]
-    return separable.apply(matrices, torch.from_numpy(2 * cells - 1).to(device)).clamp_(min=0)
+    return filters.enlarged(torch.from_numpy(2 * cells - 1).to(device), CELL, box).clamp_(min=0)

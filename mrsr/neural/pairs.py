@@ -8,10 +8,12 @@ from numpy.random import Generator
 from torch import Tensor
 
 from mrsr.core import separable
-from mrsr.neural import targets, tiling
+from mrsr.neural import filters, targets, tiling
 from mrsr.neural.acquisitions import Draw
 from mrsr.neural.context import Context
 from mrsr.neural.wrapper import Plain, trust
+
+OVERSHOOT = 9.0
 
 
 @dataclass(frozen=True)
@@ -22,15 +24,24 @@ class Batch:
     target: Tensor
     trust: Tensor
     context: Context
+    shapes: Tensor | None = None  # the map of `targets.varied`
 
     @classmethod
     def join(cls, parts: Sequence["Batch"]) -> "Batch":
+        shapes = [part.shapes for part in parts if part.shapes is not None]
         return cls(
             torch.cat([part.start for part in parts]),
             torch.cat([part.target for part in parts]),
             torch.cat([part.trust for part in parts]),
             Context.join([part.context for part in parts]),
+            torch.cat(shapes) if shapes else None,
         )
+
+    def stressed(self, image: Tensor) -> Tensor:
+        """Magnify the error where a painted shape has too much contrast, so that lesions do not overshoot."""
+        if self.shapes is None:
+            return image
+        return image + OVERSHOOT * self.shapes * (self.shapes * (image - self.target)).relu()
 
     def cube(self, corner: Sequence[int], side: int) -> "Batch":
         box = [slice(c, c + side) for c in corner]
@@ -44,11 +55,9 @@ class Scanner:
     """Scans targets by one acquisition."""
 
     def __init__(self, draw: Draw, wrapper: Plain, device: torch.device) -> None:
-        def on_device(matrices: separable.Matrices) -> list[Tensor | None]:
-            return [m if m is None else torch.from_numpy(m).to(device, torch.float32) for m in matrices]
-
         self.draw = draw
-        self.forward, self.inverse = on_device(draw.matrices), on_device(wrapper.start(draw.told))
+        self.forward = filters.placed(draw.matrices, device)
+        self.inverse = filters.placed(wrapper.start(draw.told), device)
         self.context = Context.of(draw.told, draw.signed, device)
 
     def pair(self, target: Tensor, rng: Generator, stripped: bool = False) -> Batch:
@@ -62,6 +71,5 @@ class Scanner:
             mask = targets.ellipsoid(target, rng.uniform(0.55, 0.9) * len(target), rng)
             scan, target = scan * (separable.apply(self.forward, mask) > 0.5), target * mask
         start = separable.apply(self.inverse, scan)[None, None]
-        return Batch(
-            start, target[None, None], trust(self.draw.told, start) * torch.ones_like(start), self.context
-        )
+        trusted = trust(self.draw.told, lambda: start) * torch.ones_like(start)
+        return Batch(start, target[None, None], trusted, self.context)

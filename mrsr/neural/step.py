@@ -28,7 +28,7 @@ class Objective(nn.Module):
         return self.wrapper.side_loss(self.network, batch.start, batch.context) + self.network.objective(
             self.wrapper.run(self.network, batch.start, batch.context),
             lambda output: self.wrapper.finish(batch.start, output, batch.trust, batch.context),
-            lambda image: self.loss(image, batch.target, batch.start),
+            lambda image: self.loss(batch.stressed(image), batch.target, batch.start),
             batch.target,
         )
 

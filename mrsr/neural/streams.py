@@ -1,12 +1,14 @@
 """Endless numbered patches. A patch depends only on its number, so any process can resume anywhere."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
 import torch
 from numpy.random import Generator, default_rng
 
+from mrsr.core import parallel
 from mrsr.core.acquisition import Acquisition
 from mrsr.core.dataset import Entry
 from mrsr.core.grid import Grid
@@ -49,8 +51,9 @@ class Patches:
     def patch(self, number: int) -> Batch:
         self.pool.turn(number // PATCHES_PER_TURN)
         rng, side = default_rng([self.recipe.seed, 1, number]), self.recipe.patch
-        target = targets.varied(self.pool.pick(rng), side, rng)
-        return self._scanner(side, rng).pair(target, rng, stripped=rng.random() < STRIPPED)
+        target, shapes = targets.varied(self.pool.pick(rng), side, rng)
+        pair = self._scanner(side, rng).pair(target, rng, stripped=rng.random() < STRIPPED)
+        return replace(pair, shapes=shapes[None, None])
 
     def held_out(self, scan: Scan, count: int, rng: Generator) -> Iterator[Batch]:
         for _ in range(count):
@@ -59,8 +62,9 @@ class Patches:
     def _scanner(self, side: int, rng: Generator) -> Scanner:
         key = side, int(rng.integers(ACQUISITIONS))
         if key not in self.scanners:
-            draw = acquisitions.draw(side, default_rng([self.recipe.seed, key[1]]))
-            self.scanners[key] = Scanner(draw, WRAPPERS[self.recipe.wrapper], self.device)
+            with parallel.one_blas_thread():
+                draw = acquisitions.draw(side, default_rng([self.recipe.seed, key[1]]))
+                self.scanners[key] = Scanner(draw, WRAPPERS[self.recipe.wrapper], self.device)
         return self.scanners[key]
 
 
@@ -70,11 +74,11 @@ class NoisyPatches(Patches):
     def patch(self, number: int) -> Batch:
         self.pool.turn(number // PATCHES_PER_TURN)
         rng = default_rng([self.recipe.seed, 1, number])
-        return noisy.pair(targets.quiet(self.pool.pick(rng), self.recipe.patch, rng), rng)
+        return noisy.pair(self.pool.pick(rng), self.recipe.patch, rng)
 
     def held_out(self, scan: Scan, count: int, rng: Generator) -> Iterator[Batch]:
         for _ in range(count):
-            yield noisy.pair(targets.quiet(scan, VALIDATION_PATCH, rng), rng)
+            yield noisy.pair(scan, VALIDATION_PATCH, rng)
 
 
 class Volumes:

@@ -47,6 +47,10 @@ class Tiled:
                     raise
                 self.shrunk *= 2
 
+    def padded(self, side: int, least: int) -> int:
+        """The shortest side that the network takes and that holds both."""
+        return -(-max(side, least) // self.network.multiple) * self.network.multiple
+
     def _budget(self, like: Tensor) -> int:
         """The most voxels in a tile."""
         if self.device.type == "cuda":

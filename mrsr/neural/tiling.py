@@ -42,6 +42,17 @@ def inside(image: Tensor, box: Iterable[slice]) -> Tensor:
     return image[..., x, y, z]
 
 
+def mirrored(image: Tensor, shape: Iterable[int]) -> Tensor:
+    """Continue each of the last three axes that is shorter than in `shape` by its reflection."""
+    for axis, length in enumerate(shape, -3):
+        if (side := image.shape[axis]) < length:
+            index = np.pad(np.arange(side), (0, length - side), "symmetric")[side:]
+            image = torch.cat(
+                [image, image.index_select(axis, torch.from_numpy(index).to(image.device))], axis
+            )
+    return image
+
+
 def plan(wanted: np.ndarray, shape: tuple[int, ...], halo: int, multiple: int, budget: int) -> list[Tile]:
     """Cover the `wanted` cells with tiles of at most `budget` voxels, computing as few voxels as possible.
 

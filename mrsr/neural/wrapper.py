@@ -1,18 +1,21 @@
 """What a network sits in: how its input is made from the scan, and the image from its output."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
 from mrsr.core import kernels, separable
 from mrsr.core.acquisition import Acquisition
 from mrsr.core.grid import samplings
-from mrsr.neural import device, gauge
+from mrsr.neural import device, filters, gauge
 from mrsr.neural.context import Context
 from mrsr.neural.networks.base import Network
 
 # Detail is a few percent of the intensity range. Networks learn faster, and bfloat16 loses less,
 # if it enters and leaves them at unit scale.
 GAIN = 16.0
+BANDS_APART = 1.2  # the sigma, in voxels, of the Gaussian that parts detail from the rest
 # Noise at which the scan is half trusted.
 HALF_TRUST_NOISE = 0.004
 # Added to the noise that a denoiser's input is divided by, so that a clean scan's edges stay in range.
@@ -61,7 +64,7 @@ class Residual(Plain):
         return operator.inverses
 
     def bands(self, start: Tensor, context: Context | None = None) -> list[Tensor]:
-        low = _smoothed(start)
+        low = filters.smoothed(start, BANDS_APART)
         detail = (start - low).mul_(GAIN)
         # A stray voxel thousands of times too bright must not swamp its surroundings.
         return [detail.clamp_(-GAIN, GAIN), low.clamp_(-1, 3).mul_(2).sub_(1)]
@@ -76,10 +79,10 @@ class Denoise(Plain):
 
     def bands(self, start: Tensor, context: Context | None = None) -> list[Tensor]:
         assert context is not None and context.noise is not None
-        low, noise = _smoothed(start), context.noise
+        low, noise = filters.smoothed(start, BANDS_APART), context.noise
         detail = (start - low).div_(noise + QUIET).clamp_(-GAIN, GAIN)
         # Rician noise brightens a voxel the more, the nearer its signal is to the noise.
-        rician = (noise / torch.maximum(low, noise)).mul_(2 * context.condition[..., None, None, None])
+        rician = (noise / torch.maximum(low, noise)).mul_(2 * context.condition[:, :1, None, None, None])
         return [detail, low.clamp_(-1, 3).mul_(2).sub_(1), rician, noise.log().mul_(0.5).add_(1.5)]
 
     def finish(self, start: Tensor, output: Tensor, trusted: Tensor | float, context: Context) -> Tensor:
@@ -87,23 +90,17 @@ class Denoise(Plain):
         return torch.addcmul(start, output, context.noise)
 
     def side_loss(self, network: Network, start: Tensor, context: Context) -> Tensor | float:
-        assert context.noise is not None
-        return gauge.of(network).loss(start, context.noise)
+        return gauge.of(network).loss(start, context)
 
 
 WRAPPERS = {"residual": Residual(), "plain": Plain(), "denoise": Denoise()}
 
 
-def _smoothed(image: Tensor) -> Tensor:
-    blurs = [torch.from_numpy(kernels.smoothing(n, 1.2)).to(image) for n in image.shape[2:]]
-    return separable.apply(blurs, image)
-
-
-def trust(operator: Acquisition, start: Tensor) -> Tensor | float:
+def trust(operator: Acquisition, start: Callable[[], Tensor]) -> Tensor | float:
     """How far the scan is taken at its word, from 0 to 1, everywhere or voxel by voxel."""
     level = 1 / (1 + (operator.noise / HALF_TRUST_NOISE) ** 2)
     pairs = zip(operator.profiles, operator.matrices, strict=True)
     if any(profile.kind == "kspace" and matrix is not None for profile, matrix in pairs):
         # Ringing dips below zero beside edges, and a magnitude image has lost those signs.
-        return start.mul(10).sub_(1).clamp_(0, 1).mul_(level)
+        return start().mul(10).sub_(1).clamp_(0, 1).mul_(level)
     return level

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 from helpers import AFFINES, STRAIGHT, world
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import ndimage, signal
 from skimage.measure import block_reduce
 
-from mrsr.core import acquisition, kernels
+from mrsr.core import acquisition, kernels, separable
 from mrsr.core.acquisition import Acquisition
 from mrsr.core.grid import Grid, Sampling
 from mrsr.core.protocol import KINDS, Profile
@@ -21,11 +21,12 @@ def operator(shape, factor, profile, affine=STRAIGHT):
     return Acquisition(fine, fine.scaled(factor), [profile] * 3)
 
 
-@given(shapes, factors, profiles)
-def test_adjoint_preserves_inner_products(shape, factor, profile):
-    op, rng = operator(shape, factor, profile), np.random.default_rng(0)
-    x, y = rng.normal(size=op.fine.shape), rng.normal(size=op.coarse.shape)
-    assert np.vdot(op.forward(x), y) == pytest.approx(np.vdot(x, op.adjoint(y)))
+@given(shapes, factors, profiles, st.tuples(*[st.slices(40)] * 3))
+def test_a_part_of_the_inverse_equals_that_part_of_the_whole(shape, factor, profile, box):
+    op = operator(shape, factor, profile)
+    scan = np.random.default_rng(0).normal(size=op.coarse.shape)
+    assume((whole := op.inverse(scan)[box]).size)
+    np.testing.assert_allclose(separable.part(op.inverses, scan, box), whole, atol=1e-9)
 
 
 @given(shapes, factors, profiles)

@@ -8,6 +8,7 @@ import pytest
 import torch
 from helpers import image_of, load, mrsr, phantom, psnr, refusal, rician, save, voxels
 from scipy import ndimage, signal
+from skimage.measure import block_reduce
 from skimage.restoration import denoise_nl_means
 
 from mrsr import api
@@ -74,6 +75,15 @@ def test_a_stripped_brain_keeps_its_mask(brain, net):
 def test_thick_and_few_slices_are_denoised(slices, brain, net):
     truth = ndimage.uniform_filter1d(brain.data, 4, 1)[:, ::4][:, slices]
     assert gain(net, rician(truth, 10), truth, np.diag([1, 4, 1, 1])) > 3
+
+
+@pytest.mark.parametrize("step", [(1, 1, 6), (3, 3, 3)])
+def test_the_anatomy_of_coarse_scans_does_not_pass_for_noise(step, brain):
+    truth = block_reduce(brain.data[:, :78], step, np.mean)
+    noisy = image_of(rician(truth, 2), np.diag([*step, 1]))
+    clean = api.Denoise()(noisy)
+    assert nifti.from_image(clean, "").record["sigma"] < 3
+    assert psnr(voxels(clean), truth) > psnr(voxels(noisy), truth)
 
 
 def test_each_volume_of_a_series_has_its_own_level(brain, net):

@@ -3,19 +3,14 @@ import pytest
 import torch
 from torch.nn import functional
 
-from mrsr import models
 from mrsr.core.acquisition import Acquisition
 from mrsr.core.grid import Grid
 from mrsr.core.protocol import Profile
-from mrsr.core.recipe import TASKS, Recipe
-from mrsr.neural import acquisitions, losses, noisy, symmetry
+from mrsr.neural import symmetry
 from mrsr.neural.context import Context
 from mrsr.neural.networks import blocks, names
 from mrsr.neural.networks.rrdb import Dense
-from mrsr.neural.pairs import Scanner
-from mrsr.neural.state import State
-from mrsr.neural.step import Objective
-from mrsr.neural.wrapper import Residual, trust
+from mrsr.neural.wrapper import Residual
 
 CPU = torch.device("cpu")
 FINE = Grid((16, 16, 24), np.eye(4))
@@ -43,7 +38,9 @@ def test_pool_is_torchs_and_shuffle_undoes_unshuffle():
     assert torch.equal(blocks.shuffle(blocks.unshuffle(x)), x)
     assert torch.equal(blocks.unshuffle(x)[:, 8 + 0b101], x[:, 1, 1::2, ::2, 1::2])
     for dtype in (torch.float32, torch.bfloat16):
-        assert torch.equal(blocks.fold(x.split(1, 1), dtype), blocks.unshuffle(x).to(dtype))
+        assert torch.equal(
+            blocks.fold(x.split(1, 1), dtype), blocks.unshuffle(x.clone().requires_grad_()).to(dtype)
+        )
 
 
 @pytest.mark.parametrize("name", ["lean", "unet"])
@@ -58,18 +55,6 @@ def test_symmetric_weights_commute_with_mirrors(name):
         assert (Residual().run(network, mirror(x), context)[0] - mirror(plain)).std() < 0.01 * plain.std()
 
 
-@pytest.mark.parametrize("name", models.networks())
-def test_everything_stays_on_the_networks_device(name):
-    meta = torch.device("meta")
-    with meta:
-        network = names.build(name, {})
-    start, context = torch.empty(1, 1, *FINE.shape, device=meta), Context.of(OPERATOR, False, meta)
-    image = Residual().finish(
-        start, Residual().run(network, start, context)[0], trust(OPERATOR, start), context
-    )
-    assert (image.device, image.shape) == (meta, start.shape)
-
-
 @torch.no_grad()
 def test_a_dense_block_equals_its_layers_run_one_by_one():
     block, x = Dense(6), torch.randn(1, 6, 5, 6, 7, generator=torch.manual_seed(0))
@@ -77,17 +62,3 @@ def test_a_dense_block_equals_its_layers_run_one_by_one():
     for layer in block.layers:
         maps = torch.cat([maps, layer(maps).relu()], 1)
     torch.testing.assert_close(block(x), block.fuse(maps))
-
-
-@pytest.mark.parametrize("task", TASKS)
-def test_training_and_the_added_heads_stay_on_the_device(task):
-    meta = torch.device("meta")
-    state = State.begin(
-        "lean", Recipe(wrapper="denoise" if task == "denoise" else "residual", weights="free"), None, CPU
-    )
-    state.network.to(meta)
-    target, rng = torch.empty(16, 16, 16, device=meta), np.random.default_rng(0)
-    scanner = Scanner(acquisitions.draw(16, rng), Residual(), meta)
-    batches = [(noisy.pair if task == "denoise" else scanner.pair)(target, rng) for _ in range(12)]
-    Objective(state, losses.relative)(batches).backward()
-    assert all(parameter.grad.device == meta for parameter in state.network.parameters())

@@ -1,15 +1,20 @@
 import numpy as np
 import pytest
 import torch
+from helpers import phantom
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from mrsr.core import simulate
+from mrsr.core import separable, simulate
+from mrsr.core.acquisition import Acquisition
 from mrsr.core.grid import Grid
+from mrsr.core.protocol import Profile
 from mrsr.core.runtime import LIBRARIES, Runtime
 from mrsr.core.volume import Volume
 from mrsr.neural import tiling
+from mrsr.neural.infer import Problem
+from mrsr.neural.wrapper import Residual, trust
 from mrsr.restore import Upsampler
 
 
@@ -62,3 +67,15 @@ def test_running_out_of_gpu_memory_brings_smaller_tiles(brain):
     upsample.solver.network.stem.register_forward_pre_hook(scarce)
     assert np.std(upsample(low).data - whole) < 0.03 * np.std(whole - brain.data)
     assert sizes[0] > 300_000
+
+
+@pytest.mark.parametrize(("kind", "factor"), [("kspace", 2), ("fsl", (2, 3, 2.5)), ("box", (1, 1, 4))])
+def test_finishing_in_slabs_equals_the_finish_of_training(kind, factor, monkeypatch, rng):
+    monkeypatch.setattr(separable, "SLAB", 1)
+    fine = Grid((30, 34, 38), np.eye(4))
+    operator = Acquisition(fine, fine.scaled(factor), [Profile(kind)] * 3)
+    scan, output = operator.forward(phantom() / 900), torch.from_numpy(rng.random(fine.shape, np.float32))
+    problem, start = Problem(Upsampler().solver, scan, operator), torch.from_numpy(operator.inverse(scan))
+    expected = Residual().finish(start, output, trust(operator, lambda: start), problem.context)
+    problem._finish(output)
+    torch.testing.assert_close(output, expected)

@@ -138,3 +138,16 @@ def test_a_lean_without_an_error_head_still_runs_and_can_gain_one(tmp_path):
     assert voxels(spread).any() and (voxels(image) == voxels(api.Infer(factor=2)(low))).all()
     grown = State.begin("lean", Recipe(), path, cpu).network
     assert grown.error is not None and not grown.predicts_error()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("task", ["super-resolve", "denoise"])
+def test_cuda_learns_as_the_cpu_does(task, scans, tmp_path):
+    def losses(device):
+        out = tmp_path / f"{device}.safetensors"
+        mrsr("train", *QUICK, "--task", task, "--device", device, "--steps", 60, "--out", out, scans)
+        return [float(row["val_loss"]) for row in log_of(out)]
+
+    first, last = on_gpu = losses("cuda")
+    assert last < first
+    assert on_gpu == pytest.approx(losses("cpu"), rel=0.1)

@@ -29,6 +29,8 @@ def pool(x: Tensor) -> Tensor:
 
 def unshuffle(x: Tensor) -> Tensor:
     """Move each 2x2x2 cell into the channels."""
+    if x.is_contiguous() and not x.requires_grad:
+        return fold(list(x.split(1, 1)), x.dtype)
     return _cells(x).permute(0, 1, 3, 5, 7, 2, 4, 6).flatten(4).movedim(-1, 1)
 
 

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import conv3d
 
-from mrsr.neural import device
+from mrsr.neural import device, traits
 from mrsr.neural.context import CONDITIONS, Context
 from mrsr.neural.networks.base import Network
 from mrsr.neural.networks.blocks import conv, fold, shuffle, unshuffle
@@ -19,21 +20,21 @@ FREEDOM, T_TO_NORMAL = 6, 1.943 / 1.645
 
 
 class Block(nn.Module):
-    """A residual block. If `informed`, its hidden channels are scaled and shifted to suit the acquisition."""
+    """A residual block, whose hidden channels are scaled and shifted to suit the scan."""
 
-    def __init__(self, width: int, informed: bool = True) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
         self.first, self.second = conv(width, width), conv(width, width)
-        self.modulation = nn.Linear(EMBEDDING, 2 * width // GROUP) if informed else None
+        self.modulation = nn.Linear(EMBEDDING, 2 * width // GROUP)
 
-    def forward(self, x: Tensor, embedding: Tensor | None) -> Tensor:
-        hidden = self.first(x).movedim(1, -1)
-        if self.modulation is not None:
-            modulation = self.modulation(embedding).repeat_interleave(GROUP, 1)
-            scale, shift = modulation[:, None, None, None].chunk(2, -1)
-            # Writing over the input saves an allocation, but a gradient needs it.
-            hidden = torch.addcmul(shift, hidden, 1 + scale, out=None if hidden.requires_grad else hidden)
-        return self.second(hidden.relu_().movedim(-1, 1)).add_(x)
+    def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
+        scale, shift = self.modulation(embedding).float().repeat_interleave(GROUP, 1).chunk(2, 1)
+        gain = 1 + scale
+        # Modulating each image's kernels saves a pass over its voxels.
+        kernels = self.first.weight * gain[..., None, None, None, None]
+        biases = self.first.bias * gain + shift
+        parts = [conv3d(*each, padding=1) for each in zip(x.split(1), kernels, biases, strict=True)]
+        return self.second((torch.cat(parts) if len(parts) > 1 else parts[0]).relu_()).add_(x)
 
 
 class Feedback(nn.Module):
@@ -66,7 +67,7 @@ class ErrorHead(nn.Module):
 
 
 class Lean(Network):
-    """A denoiser has no acquisition to be `informed` of: the noise comes to it in two more `bands`."""
+    """A denoiser is not `informed` of an acquisition. It has `traits`, and noise in two more `bands`."""
 
     multiple = 4
     halo = 20
@@ -75,7 +76,7 @@ class Lean(Network):
     wrappers = ("residual", "denoise")
     configs = {
         "super-resolve": {"error_width": 32},
-        "denoise": {"blocks": 6, "bands": 4, "informed": False},
+        "denoise": {"blocks": 6, "deep_blocks": 4, "bands": 4, "informed": False},
     }
 
     def __init__(
@@ -90,13 +91,17 @@ class Lean(Network):
     ) -> None:
         sizes = {"width": width, "blocks": blocks, "deep_width": deep_width, "deep_blocks": deep_blocks}
         super().__init__(**sizes, bands=bands, informed=informed, error_width=error_width)
-        layers = nn.Linear(CONDITIONS, EMBEDDING), nn.SiLU(), nn.Linear(EMBEDDING, EMBEDDING), nn.SiLU()
-        self.embed = nn.Sequential(*layers) if informed else None
+        self.embed = nn.Sequential(
+            nn.Linear(CONDITIONS if informed else traits.CONDITIONS, EMBEDDING),
+            nn.SiLU(),
+            nn.Linear(EMBEDDING, EMBEDDING),
+            nn.SiLU(),
+        )
         self.stem, self.out = conv(bands * GROUP, width), conv(width, GROUP)
-        self.blocks = nn.ModuleList(Block(width, informed) for _ in range(blocks))
+        self.blocks = nn.ModuleList(Block(width) for _ in range(blocks))
         self.feedback = nn.ModuleList(Feedback(width) for _ in range(informed * (blocks - 1)))
         self.down, self.up = nn.Conv3d(width, deep_width, 2, 2), nn.ConvTranspose3d(deep_width, width, 2, 2)
-        self.deep = nn.ModuleList(Block(deep_width, informed) for _ in range(deep_blocks))
+        self.deep = nn.ModuleList(Block(deep_width) for _ in range(deep_blocks))
         self.error = ErrorHead(width, error_width) if error_width else None
 
     def predicts_error(self) -> bool:
@@ -104,7 +109,7 @@ class Lean(Network):
         return self.error is not None and bool(self.error.out.weight.any())
 
     def from_bands(self, bands: list[Tensor], context: Context) -> list[Tensor]:
-        embedding = None if self.embed is None else self.embed(context.condition)
+        embedding = self.embed(context.condition)
         x = self.stem(fold(bands, device.precision(bands[0].device)))
         for number, block in enumerate(self.blocks):
             if number and self.feedback:
@@ -113,11 +118,11 @@ class Lean(Network):
                 x = self._surroundings(x, embedding).add_(x)
             x = block(x, embedding)
         output = self.out(x)
-        if self.error is None or embedding is None or not (self.training or self.with_error):
+        if self.error is None or not (self.training or self.with_error):
             return [shuffle(output)]
         return [shuffle(output), self.error(x.detach(), output.detach(), embedding.detach(), context)]
 
-    def _surroundings(self, x: Tensor, embedding: Tensor | None) -> Tensor:
+    def _surroundings(self, x: Tensor, embedding: Tensor) -> Tensor:
         x = self.down(x)
         for block in self.deep:
             x = block(x, embedding)

@@ -1,0 +1,25 @@
+"""The matrices of `core.kernels`, applied to float32 tensors."""
+
+import torch
+from torch import Tensor
+
+from mrsr.core import kernels, separable
+from mrsr.core.grid import Sampling
+
+
+def placed(matrices: separable.Matrices, device: torch.device) -> list[Tensor | None]:
+    return [m if m is None else torch.from_numpy(m).to(device, torch.float32) for m in matrices]
+
+
+def smoothed(image: Tensor, sigma: float) -> Tensor:
+    blurs = [kernels.smoothing(n, sigma) for n in image.shape[-3:]]
+    return separable.apply(placed(blurs, image.device), image)
+
+
+def enlarged(cells: Tensor, side: int, box: tuple[slice, ...]) -> Tensor:
+    """Interpolate a value for each cell of `side` voxels to the voxels of `box`."""
+    along = [
+        Sampling(n, s.stop - s.start, (s.start + 0.5) / side - 0.5, 1 / side)
+        for n, s in zip(cells.shape[-3:], box, strict=True)
+    ]
+    return separable.apply(placed([kernels.linear(at) for at in along], cells.device), cells)

@@ -120,7 +120,10 @@ class Uncertainty(Infer):
         reference: Any = None,
         **options: Any,
     ) -> None:
-        if len(settings.strengths(strengths)) * repeats < 2:
+        settings.check_seed(seed)
+        if blocks is not None and np.size(blocks) != 1:
+            raise InputError("blocks is one size, in mm")
+        if len(strengths := settings.strengths(strengths)) * repeats < 2:
             raise InputError("a spread needs two or more passes; give more strengths or repeats")
         if reference is not None and not isinstance(reference, Volume):
             reference = nifti.from_image(reference, "reference")
@@ -158,7 +161,7 @@ class Denoise(Command):
             raise InputError(f"sigma {sigma} is not a positive number")
         settings.check_choice("noise_model", noise_model, (None, *NOISE_MODELS))
         self.sigma, self.noise_model, self.residual = sigma, noise_model, residual
-        self.denoiser = Denoiser(str(method), runtime)
+        self.denoiser = Denoiser(str(method), runtime, 1 + residual)
         self.stamp = _digest(self.denoiser.record, sigma, noise_model)
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
@@ -184,8 +187,12 @@ class Downsample(Command):
     ) -> None:
         if (factor is None) == (voxel is None):
             raise InputError("give one of factor and voxel")
-        if not (0 <= noise <= 100 and 0 < profile_width <= 4):
-            raise InputError("noise must be a percentage, and profile_width above 0 and up to 4")
+        settings.check_seed(seed)
+        narrowest, widest = settings.PROFILE_WIDTHS
+        if not (0 <= noise <= 100 and narrowest <= profile_width <= widest):
+            raise InputError(
+                f"noise must be a percentage, and profile_width from {narrowest:g} to {widest:g}"
+            )
         kind = acquisition or ("fsl" if slice_thickness is None else "box")
         settings.check_choice("acquisition", kind, KINDS)
         settings.check_choice("noise_model", noise_model, (None, *NOISE_MODELS))

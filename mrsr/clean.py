@@ -9,6 +9,9 @@ import numpy as np
 
 from mrsr import models
 from mrsr.core import hints as hinting
+from mrsr.core.budget import Budget
+from mrsr.core.errors import InputError
+from mrsr.core.grid import Grid
 from mrsr.core.hints import Hints
 from mrsr.core.intensity import Scale, masked, without_outliers
 from mrsr.core.orientation import Orientation
@@ -18,13 +21,17 @@ from mrsr.core.volume import Volume
 # Takes a scan on the unit intensity scale, its noise if known, and whether that is Rician.
 # Returns the denoised scan, and the noise that it assumed. It may write over the scan.
 Method = Callable[[np.ndarray, float | None, bool], tuple[np.ndarray, float]]
+SLAB = 8  # slices: fewer make an axis count as the thick one
 
 
 class Denoiser:
-    """Loads a method once, to denoise any number of scans."""
+    """Loads a method once, to denoise any number of scans. The caller will hold `outputs` of each."""
 
-    def __init__(self, method: str = models.DENOISER, runtime: Runtime | None = None) -> None:
-        self.runtime = runtime or Runtime()
+    def __init__(
+        self, method: str = models.DENOISER, runtime: Runtime | None = None, outputs: int = 1
+    ) -> None:
+        self.runtime, self.outputs = runtime or Runtime(), outputs
+        self.budget = Budget(self.runtime.max_memory)
         self.record: dict[str, Any] = {"command": "denoise", "model": method}
         self.method: Method
         self.copies = 2  # of a volume, held beside the input and the output
@@ -39,18 +46,19 @@ class Denoiser:
             path = models.locate(method, choices=[models.DENOISER, *models.PATCH_PCA])
             from mrsr.neural.denoise import Net
 
-            self.method = Net(path, self.runtime)
+            self.method = Net(path, self.runtime, self.budget)
             self.record |= models.identity(method)
 
     def __call__(
         self, volume: Volume, sigma: float | None = None, model: str | None = None, hints: Hints | None = None
     ) -> Volume:
         """`sigma` is in the scan's units. The noise `model` is Rician unless some values are negative."""
-        self.runtime.check(prod(volume.grid.shape), self.copies + 2 * len(volume.frames))
-        # One axis order whatever the file's: the thickest last, and otherwise right, anterior, superior.
-        turn = Orientation.nearest(volume.grid.affine)
-        sizes = np.where(np.array(volume.grid.shape) == 1, np.inf, volume.grid.voxel)
-        turn = turn.ascending(sizes / sizes.min())
+        self.budget.reserve(self.copies * prod(volume.grid.shape) + (1 + self.outputs) * volume.data.size)
+        if sigma and 0 < (spread := np.ptp(volume.data)) < sigma:
+            raise InputError(
+                f"sigma {sigma:g} exceeds the scan's whole range, {spread:g}; give it in those units"
+            )
+        turn = _turn(volume.grid)
         magnitude, levels = volume.data.min() >= 0, []
 
         def denoise(scan: np.ndarray) -> np.ndarray:
@@ -59,7 +67,7 @@ class Denoiser:
             unit = scale.to_unit(turn.data(scan), "C")
             tame = without_outliers(unit)
             stray = None if tame is unit else tame != unit
-            image, level = self.method(tame, sigma and sigma / scale.span, rician)
+            image, level = self.method(tame, sigma and min(max(sigma / scale.span, 1e-6), 1), rician)
             if stray is not None:
                 np.copyto(image, unit, where=stray)
             levels.append(level * scale.span)
@@ -72,3 +80,10 @@ class Denoiser:
         result = volume.map(denoise, volume.grid, record)
         record["sigma"] = float(np.median(levels))
         return result
+
+
+def _turn(grid: Grid) -> Orientation:
+    """One axis order whatever the file's: the thickest last, and otherwise right, anterior, superior."""
+    sides = np.array(grid.shape)
+    sizes = np.where(sides < SLAB, SLAB * grid.voxel.max() / sides, grid.voxel)
+    return Orientation.nearest(grid.affine).ascending(sizes / sizes.min())

@@ -11,7 +11,8 @@ import numpy as np
 
 from mrsr import models
 from mrsr.core import hints as hinting
-from mrsr.core import interpolate, targets
+from mrsr.core import interpolate, inversion, targets
+from mrsr.core.budget import Budget
 from mrsr.core.grid import Grid
 from mrsr.core.hints import Hints
 from mrsr.core.inversion import Inversion, Solver
@@ -28,6 +29,7 @@ class Upsampler:
 
     def __init__(self, model: str = models.DEFAULT, runtime: Runtime | None = None) -> None:
         self.model, self.runtime, self.copies = model, runtime or Runtime(), WORKING_COPIES
+        self.budget = Budget(self.runtime.max_memory)
         self.record: dict[str, Any] = {"command": "infer", "model": model}
         self.solver: Solver = lambda scan, operator: operator.inverse(scan)
         if model in models.SOLVERS:
@@ -37,7 +39,7 @@ class Upsampler:
             path = models.locate(model)
             from mrsr.neural.infer import Model
 
-            self.solver = Model(path, self.runtime)
+            self.solver = Model(path, self.runtime, self.budget)
             self.record |= models.identity(model)
 
     def __call__(self, volume: Volume, target: Grid | None = None, hints: Hints | None = None) -> Volume:
@@ -57,12 +59,12 @@ class Upsampler:
         `copies` are the volumes that the caller works in, beside its `outputs`.
         """
         targets.check(volume.grid, target)
-        copies += self.copies + outputs * len(volume.frames)
-        self.runtime.check(
-            prod(target.shape), copies, volume.data.size + INPUT_COPIES * prod(volume.grid.shape)
-        )
+        values = volume.data.size + INPUT_COPIES * prod(volume.grid.shape)
+        values += (outputs * len(volume.frames) + copies) * prod(target.shape)
         if self.model in models.INTERPOLATORS:
+            self.budget.reserve(values + prod(target.shape))
             return iter([None] * len(volume.frames)), self.record
+        self.budget.reserve(values + inversion.values(volume.grid, target, self.copies))
         protocol = hinting.resolve(volume, hints or Hints())
         record = self.record | {"acquisition": as_record(protocol.profiles, protocol.noise)}
         if volume.data.ndim == 3:

@@ -180,3 +180,19 @@ def test_like_heeds_an_affine_changed_in_place():
     np.testing.assert_allclose(
         api.Infer("spline", like=like)(image_of(DATA, AFFINE)).affine, like.affine, atol=1e-5
     )
+
+
+@pytest.mark.parametrize("kind", [nib.AnalyzeImage, nib.Spm2AnalyzeImage, nib.MGHImage])
+def test_an_image_of_another_format_keeps_its_place(kind):
+    image = kind(DATA, OBLIQUE)
+    same = api.Infer("spline", like=image)(image)
+    np.testing.assert_allclose(same.affine, OBLIQUE, atol=1e-4)
+    np.testing.assert_array_equal(voxels(same), DATA)
+
+
+@pytest.mark.parametrize(
+    "options", [{"factor": "a"}, {"factor": 2e4}, {"strengths": 0.1}, {"seed": -1}, {"blocks": [2, 4, 8]}]
+)
+def test_a_bad_setting_is_named(options):
+    with pytest.raises(api.InputError, match=next(iter(options))):
+        api.Uncertainty("spline", **options)

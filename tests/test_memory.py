@@ -1,11 +1,16 @@
-"""Peak memory, on scans that are nearly all air so that the tile is small and the test quick."""
-
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
-from helpers import MRSR, phantom, save
+from helpers import MRSR, OBLIQUE, STRAIGHT, phantom, save
+
+from mrsr.core import separable
+from mrsr.core.budget import LIBRARIES
+from mrsr.core.grid import Grid
+from mrsr.core.volume import Volume
+from mrsr.restore import Upsampler
 
 # A child's peak starts from its parent's, so a small process stands between.
 PEAK = "import os, subprocess, sys; print(os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)[2].ru_maxrss)"
@@ -17,6 +22,8 @@ PEAK = "import os, subprocess, sys; print(os.wait4(subprocess.Popen(sys.argv[1:]
     [("infer", 4, 1.6), ("uncertainty", 4, 2.9), ("denoise", 1, 3.6)],
 )
 def test_memory_grows_by_little_more_than_the_input_and_output(command, factor, volumes, tmp_path):
+    """The scans are nearly all air, so that the tile is small and the test quick."""
+
     def peak(side):
         data = np.zeros((side // factor,) * 3, np.uint8)
         data[:16, :16, :16] = phantom((16, 16, 16)) / 4
@@ -27,3 +34,17 @@ def test_memory_grows_by_little_more_than_the_input_and_output(command, factor, 
         return 1024 * int(done.stdout)
 
     assert 0.9 < (peak(384) - peak(256)) / (4 * (384**3 - 256**3)) < volumes
+
+
+@pytest.mark.parametrize("model", ["spline", "wiener"])
+@pytest.mark.parametrize(("affine", "shape"), [(STRAIGHT, 128), (OBLIQUE, 96), (STRAIGHT, (128, 128, 1))])
+def test_what_is_reserved_covers_what_is_held(model, affine, shape, monkeypatch):
+    monkeypatch.setattr(separable, "SLAB", 2**16)
+    scan = Volume(phantom((64, 64, 64)), Grid((64, 64, 64), np.diag([2, 2, 2, 1])))
+    upsample, target = Upsampler(model), Grid(tuple(np.broadcast_to(shape, 3)), affine)
+    upsample(scan, target)
+    tracemalloc.start()
+    upsample(scan, target)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < upsample.budget.held - LIBRARIES

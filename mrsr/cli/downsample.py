@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from mrsr.cli import batch, options
+from mrsr.core import settings
 from mrsr.core.protocol import KINDS, SLICE_KINDS
 
 
@@ -19,7 +20,7 @@ from mrsr.core.protocol import KINDS, SLICE_KINDS
 @options.slice_thickness
 @click.option(
     "--profile-width",
-    type=options.Number(0.1, 4),
+    type=options.Number(*settings.PROFILE_WIDTHS),
     metavar="VOXELS",
     help="The width of a gaussian or box on every axis, in coarse voxels.  [default: 1]",
 )

@@ -77,7 +77,7 @@ POSITIVE = Number(min=0, min_open=True)
 
 def _one_or_three(value: str) -> tuple[float, ...]:
     with as_usage():
-        return settings.sizes(repr(value), map(float, re.split("[,x×]", value)))
+        return settings.sizes(repr(value), re.split("[,x×]", value))
 
 
 def _device(value: str) -> str:
@@ -157,7 +157,10 @@ noise_model = click.option(
     help="[default: rician; gaussian if the scan has negative values]",
 )
 seed = click.option(
-    "--seed", type=click.IntRange(0, 2**32 - 1), metavar="N", help="Seeds all randomness.  [default: 0]"
+    "--seed",
+    type=click.IntRange(0, settings.SEEDS[-1]),
+    metavar="N",
+    help="Seeds all randomness.  [default: 0]",
 )
 device = click.option(
     "--device",

@@ -9,6 +9,7 @@ import click
 from mrsr import models
 from mrsr.cli import options
 from mrsr.core import files
+from mrsr.core.protocol import MAX_FACTOR
 from mrsr.core.recipe import LOSSES, RECIPES, TASKS
 
 COUNT = click.IntRange(min=1)
@@ -25,8 +26,10 @@ def _duration(value: str) -> float:
 
 def _factors(value: str) -> tuple[float, ...]:
     factors = () if value == "any" else tuple(map(float, value.split(",")))
-    if not all(1 < factor <= 8 for factor in factors):
-        raise ValueError(f"{value!r} is neither `any` nor factors above 1 and up to 8, such as 2,2.5,3")
+    if not all(1 < factor <= MAX_FACTOR for factor in factors):
+        raise ValueError(
+            f"{value!r} is neither `any` nor factors above 1 and up to {MAX_FACTOR:g}, as 2,2.5,3"
+        )
     return factors
 
 
@@ -126,7 +129,7 @@ def train(
     from mrsr.core.runtime import Runtime
 
     files.check_writable(out)
-    settings = {name: value for name, value in settings.items() if value is not None}
+    settings = options.stated(settings)
     if "epochs" in settings:
         settings["steps"] = None
     entries = dataset.load(scans, settings.get("seed", 0))

@@ -9,9 +9,9 @@ from mrsr.cli import batch, infer, options
 from mrsr.core import files, settings
 
 
-def _strengths(value: str) -> list[float]:
+def _strengths(value: str) -> tuple[float, ...]:
     with options.as_usage():
-        return settings.strengths(map(float, value.split(",")))
+        return settings.strengths(value.split(","))
 
 
 @click.command()

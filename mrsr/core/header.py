@@ -25,14 +25,17 @@ def _millimetres(header: Any) -> np.ndarray:
     return np.diag([unit, unit, unit, 1.0])
 
 
-def as_nifti(header: Any) -> Any:
-    """Return a NIfTI header as it is, and for another format one with the same geometry."""
+def as_nifti(header: Any, affine: np.ndarray | None = None) -> Any:
+    """Return a NIfTI header as it is, and for another format one with the same geometry.
+
+    An Analyze header cannot hold a position, so its image's `affine` must be given.
+    """
     if isinstance(header, nib.Nifti1Header):
         return header
-    converted = nib.Nifti1Header()
+    converted, affine = nib.Nifti1Header(), header.get_best_affine() if affine is None else affine
     converted.set_data_shape(header.get_data_shape())
-    converted.set_sform(header.get_best_affine(), 1)
-    converted.set_qform(header.get_best_affine(), 1)
+    converted.set_sform(affine, 1)
+    converted.set_qform(affine, 1)
     converted.set_xyzt_units("mm", "msec")
     if len(header.get_zooms()) > 3:
         converted["pixdim"][4] = header.get_zooms()[3]

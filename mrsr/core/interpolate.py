@@ -50,10 +50,8 @@ def _oblique(data: np.ndarray, source: Grid, target: Grid, order: int) -> np.nda
 
     mapping = target.indices_in(source)
     result = ndimage.affine_transform(data, mapping, output_shape=target.shape, order=order, mode="nearest")
-    indices = np.ogrid[tuple(slice(n) for n in target.shape)]
-    for row, length in zip(mapping, source.shape, strict=False):
-        result *= _inside(
-            sum(np.float32(r) * i.astype(np.float32) for r, i in zip(row, indices, strict=False)) + row[3],
-            length,
-        )
+    x, y, z = (np.arange(n, dtype=np.float32) for n in target.shape)
+    for box in separable.slabs(target.shape):
+        for (a, b, c, shift), length in zip(mapping[:3].tolist(), source.shape, strict=True):
+            result[box] *= _inside(a * x[box[0], None, None] + (b * y[:, None] + c * z + shift), length)
     return result

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from mrsr.core.acquisition import Acquisition
 from mrsr.core.grid import Grid, parallel, samplings
 from mrsr.core.intensity import Scale, without_outliers
 from mrsr.core.orientation import Orientation
-from mrsr.core.protocol import Protocol
+from mrsr.core.protocol import MAX_FACTOR, Protocol
 
 # Takes a scan on the unit intensity scale and its acquisition; returns the image on the fine grid.
 Solver = Callable[[np.ndarray, Acquisition], np.ndarray]
@@ -18,8 +19,8 @@ Solver = Callable[[np.ndarray, Acquisition], np.ndarray]
 # An axis enlarged by less than this is only resampled.
 MIN_FACTOR = 1.05
 MARGIN = 12  # the scan's voxels kept around a target that covers only a part of it
-# The range that networks are trained for. Past it, a spline goes the rest of the way.
-MAX_FACTOR, MAX_OTHER_FACTORS = 8.0, 4.0
+# Networks are trained for MAX_FACTOR on one axis, and this on the rest. Past that, a spline goes on.
+MAX_OTHER_FACTORS = 4.0
 
 
 class Inversion:
@@ -31,10 +32,10 @@ class Inversion:
 
     def __init__(self, scan: np.ndarray, source: Grid, target: Grid, protocol: Protocol) -> None:
         self.whole, self.target, self.scale = scan, target, Scale.of(scan)
-        scan, source = _around(scan, source, target)
+        box, source = _around(source, target)
         fine = _covering(source, target)
         turn = Orientation.nearest(source.affine).ascending(source.voxel / fine.voxel)
-        scan, self.source, fine = turn.data(scan), turn.grid(source), turn.grid(fine)
+        scan, self.source, fine = turn.data(scan[box]), turn.grid(source), turn.grid(fine)
         self.filled = np.not_equal(scan, 0, order="C")
         unit = self.scale.to_unit(scan, "C")
         # Deblurring would make an outlying voxel ring through the volume, so it is only interpolated.
@@ -68,12 +69,20 @@ class Inversion:
         return interpolate.onto(image, self.operator.fine, self.target, method)
 
 
-def _around(scan: np.ndarray, source: Grid, target: Grid) -> tuple[np.ndarray, Grid]:
-    """Crop the scan to the target's surroundings."""
+def values(source: Grid, target: Grid, copies: int) -> int:
+    """How many an inversion holds beside its output, if its solver works in `copies` of the fine volume."""
+    fine = _covering(_around(source, target)[1], target)
+    placed = Orientation.nearest(target.indices_in(fine)).grid(target).matches(fine)
+    # Resampling holds the solution, and scipy a padded copy and its spline's coefficients in float64.
+    return prod(fine.shape) * (copies + (0 if placed else 5))
+
+
+def _around(source: Grid, target: Grid) -> tuple[tuple[slice, ...], Grid]:
+    """The part of the scan that surrounds the target."""
     low, high = target.extent_in(source)
     first = np.maximum(np.floor(low) - MARGIN, 0).astype(int)
     stop = np.minimum(np.ceil(high) + MARGIN + 1, source.shape).astype(int)
-    return scan[tuple(map(slice, first, stop))], source.lattice(stop - first, 1, first)
+    return tuple(map(slice, first, stop)), source.lattice(stop - first, 1, first)
 
 
 def _covering(source: Grid, target: Grid) -> Grid:

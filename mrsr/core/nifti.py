@@ -70,7 +70,7 @@ def read_grid(source: Location) -> Grid:
 def grid_of_image(image: Any, name: str) -> Grid:
     """The grid of a caller's nibabel image, whose voxels are not read."""
     with concerning(name):
-        return _grid(_renewed(image, image.dataobj).header, name)
+        return _grid(_renewed(image, image.dataobj).header, name, image.affine)
 
 
 def _renewed(image: Any, data: Any) -> Any:
@@ -79,9 +79,9 @@ def _renewed(image: Any, data: Any) -> Any:
         return type(image)(data, image.affine, image.header)
 
 
-def _grid(stored: Any, name: str) -> Grid:
+def _grid(stored: Any, name: str, affine: np.ndarray | None = None) -> Grid:
     with _parsing():
-        return header.grid_of(header.as_nifti(stored), name)
+        return header.grid_of(header.as_nifti(stored, affine), name)
 
 
 def from_image(image: Any, name: str) -> Volume:
@@ -100,7 +100,7 @@ def from_image(image: Any, name: str) -> Volume:
 
 def _volume(image: Any, name: str) -> Volume:
     with _parsing():
-        stored = header.as_nifti(image.header)
+        stored = header.as_nifti(image.header, image.affine)
         grid = header.grid_of(stored, name)
         data = np.asarray(image.dataobj, dtype=np.float32)
     frames = data.size // prod(grid.shape)

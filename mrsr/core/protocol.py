@@ -9,6 +9,7 @@ from mrsr.core.errors import InputError
 KINDS = ("fsl", "kspace", "gaussian", "box", "point")
 SLICE_KINDS = ("gaussian", "box")
 NOISE_MODELS = ("rician", "gaussian")
+MAX_FACTOR = 8.0  # the largest that networks are trained for
 
 
 def check_thickness(kind: str | None, thickness: float | None) -> None:

@@ -1,21 +1,29 @@
 """Checks on values that both the options and the Python API take. It loads no numerical library."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
 
 from mrsr.core.errors import InputError
 
+SIZES = (1e-4, 1e4)
+PROFILE_WIDTHS = (0.1, 4.0)
+SEEDS = range(2**32)
 
-def sizes(name: str, given: Iterable[float]) -> tuple[float, ...]:
+
+def sizes(name: str, given: Iterable[Any]) -> tuple[float, ...]:
     """Factors or voxel sizes: one for all axes, or one for each."""
-    numbers = tuple(map(float, given))
-    if len(numbers) not in (1, 3) or not all(1e-4 <= number <= 1e4 for number in numbers):
-        raise InputError(f"{name} is not one positive number or three, such as 2.5 or 1,1,4")
+    numbers = _numbers(given)
+    if len(numbers) not in (1, 3) or not all(SIZES[0] <= number <= SIZES[1] for number in numbers):
+        raise InputError(
+            f"{name} is not one number or three, from {SIZES[0]:g} to {SIZES[1]:g}, such as 2.5 or 1,1,4"
+        )
     return numbers
 
 
-def strengths(given: Iterable[float]) -> list[float]:
-    numbers = list(given)
-    if not all(0 < number < 1 for number in numbers):
+def strengths(given: Iterable[Any]) -> tuple[float, ...]:
+    numbers = _numbers(given)
+    if not numbers or not all(0 < number < 1 for number in numbers):
         raise InputError("strengths must be numbers between 0 and 1, such as 0.05,0.1")
     return numbers
 
@@ -23,3 +31,15 @@ def strengths(given: Iterable[float]) -> list[float]:
 def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
     if value not in choices:
         raise InputError(f"{name} {value!r} is not one of {', '.join(map(str, choices))}")
+
+
+def check_seed(seed: int) -> None:
+    if not SEEDS[0] <= seed <= SEEDS[-1]:
+        raise InputError(f"seed {seed} is not from {SEEDS[0]} to {SEEDS[-1]}")
+
+
+def _numbers(given: Iterable[Any]) -> tuple[float, ...]:
+    """None, unless all are numbers."""
+    with suppress(TypeError, ValueError):
+        return tuple(map(float, given))
+    return ()

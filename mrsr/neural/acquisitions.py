@@ -7,8 +7,8 @@ from numpy.random import Generator
 
 from mrsr.core.acquisition import Acquisition
 from mrsr.core.grid import Grid
-from mrsr.core.protocol import SLICE_KINDS, Profile
-from mrsr.neural.context import MAX_NOISE, MAX_STEP
+from mrsr.core.protocol import MAX_FACTOR, SLICE_KINDS, Profile
+from mrsr.neural.context import MAX_NOISE
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def _volume(rng: Generator) -> tuple[np.ndarray, list[Profile]]:
 
 def _slices(rng: Generator) -> tuple[np.ndarray, list[Profile]]:
     """A scan with one thick axis."""
-    through = _factor(rng, [2, 3, 4, 4, 4, 5, 5, 5, 6, 6.5, MAX_STEP], MAX_STEP)
+    through = _factor(rng, [2, 3, 4, 4, 4, 5, 5, 5, 6, 6.5, MAX_FACTOR], MAX_FACTOR)
     within = 1 if rng.random() < 0.82 else rng.uniform(1.1, max(min(through, 2.5), 1.1))
     kind = rng.choice(["fsl", "kspace", "point", "slices"], p=[0.04, 0.06, 0.04, 0.86])
     last = _slice_profile(rng) if kind == "slices" else Profile(str(kind), wraps=False)

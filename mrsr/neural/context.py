@@ -9,12 +9,12 @@ from torch import Tensor
 
 from mrsr.core import kernels, separable
 from mrsr.core.acquisition import Acquisition, response
+from mrsr.core.protocol import MAX_FACTOR
 
 # Where a profile's frequency response is read, in units of the scan's Nyquist frequency.
 FREQUENCIES = (0.5, 0.85, 1.3)
 CONDITIONS = 3 * (2 + len(FREQUENCIES)) + 2
-# The largest step and noise that training draws; networks are told no more than these.
-MAX_STEP, MAX_NOISE = 8.0, 0.045
+MAX_NOISE = 0.045  # the most that training draws, and so that networks are told
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Context:
                 condition += [0.0] * (2 + len(FREQUENCIES))
             else:
                 projections.append(kernels.without_dust(inverse @ matrix))
-                step = min(at.step, MAX_STEP)
+                step = min(at.step, MAX_FACTOR)
                 condition += [np.log(step), 1 - 1 / step, *2 * response(profile, FREQUENCIES) - 1]
         condition += [
             2 * np.sqrt(min(operator.noise, MAX_NOISE) / MAX_NOISE),

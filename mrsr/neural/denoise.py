@@ -7,17 +7,18 @@ import torch
 from torch import Tensor
 
 from mrsr.core import separable
+from mrsr.core.budget import Budget
 from mrsr.core.runtime import Runtime
 from mrsr.neural import device, filters, gauge, need, spectra, tiling, traits
 from mrsr.neural.context import Context
 from mrsr.neural.tiled import Tiled
 
-MIN_SIDE = 2 * spectra.BLOCK  # a thinner scan is mirrored to this
-
 
 class Net(Tiled):
-    def __init__(self, path: Path, runtime: Runtime) -> None:
-        super().__init__(path, runtime, "denoise")
+    min_side = 2 * spectra.BLOCK
+
+    def __init__(self, path: Path, runtime: Runtime, budget: Budget) -> None:
+        super().__init__(path, runtime, budget, "denoise")
 
     @torch.inference_mode()
     @device.memory_errors()
@@ -27,21 +28,22 @@ class Net(Tiled):
         The scan is written over.
         """
         image = torch.from_numpy(scan).to(self.device).contiguous()[None, None]
-        blocks = spectra.whole_blocks(tiling.mirrored(image, [MIN_SIDE] * 3))
+        blocks = spectra.whole_blocks(filters.mirrored(image, [self.min_side] * 3))
         levels, roughnesses = gauge.of(self.network)(blocks)
         if sigma is not None:
             levels.fill_(np.log(sigma))
         typical = gauge.typical(levels, blocks)
-        condition = traits.condition(rician, typical, roughnesses[0])
+        condition = traits.condition(typical.new_tensor([rician]), typical, roughnesses)
 
         def correction(box: tiling.Box) -> Tensor:
             tile = tiling.inside(image, box)
-            sides = [self.padded(side, MIN_SIDE) for side in tile.shape[2:]]
+            sides = [self.padded(side) for side in tile.shape[2:]]
             wider = tuple(slice(s.start, s.start + side) for s, side in zip(box, sides, strict=True))
-            noise = filters.enlarged(levels[None], spectra.BLOCK, wider).exp_()
+            noise = filters.enlarged(levels[:, None], spectra.BLOCK, wider).exp_()
             context = Context([], condition, noise)
-            output = self.wrapper.run(self.network, tiling.mirrored(tile, sides).contiguous(), context)[0]
-            return tiling.inside(output.mul_(noise), map(slice, tile.shape[2:]))
+            output = self.wrapper.run(self.network, filters.mirrored(tile, sides).contiguous(), context)[0]
+            change = self.wrapper.finish(output.new_zeros(()), output, 1, context)
+            return tiling.inside(change, map(slice, tile.shape[2:]))
 
         # The correction is small beside the scan, so half the bytes hold it.
         like = image.new_empty((), dtype=torch.float16).expand(image.shape)

@@ -1,5 +1,8 @@
-"""The matrices of `core.kernels`, applied to float32 tensors."""
+"""Smoothing, interpolation and padding of float32 tensors."""
 
+from collections.abc import Iterable
+
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -23,3 +26,14 @@ def enlarged(cells: Tensor, side: int, box: tuple[slice, ...]) -> Tensor:
         for n, s in zip(cells.shape[-3:], box, strict=True)
     ]
     return separable.apply(placed([kernels.linear(at) for at in along], cells.device), cells)
+
+
+def mirrored(image: Tensor, shape: Iterable[int]) -> Tensor:
+    """Continue each of the last three axes that is shorter than in `shape` by its reflection."""
+    for axis, length in enumerate(shape, -3):
+        if (side := image.shape[axis]) < length:
+            index = np.pad(np.arange(side), (0, length - side), "symmetric")[side:]
+            image = torch.cat(
+                [image, image.index_select(axis, torch.from_numpy(index).to(image.device))], axis
+            )
+    return image

@@ -86,7 +86,7 @@ def of(network: nn.Module) -> Gauge:
 
 
 def typical(blocks: Tensor, scan: Tensor) -> Tensor:
-    """The median noise over the blocks that are brighter than the average one."""
-    brightness = scan[:, 0, CELL::BLOCK, CELL::BLOCK, CELL::BLOCK]
-    bright = brightness >= brightness.mean().minimum(brightness.max())
-    return blocks.where(bright, torch.nan).nanmedian().exp()
+    """Each scan's median noise over the blocks that are brighter than the average one."""
+    brightness = scan[:, 0, CELL::BLOCK, CELL::BLOCK, CELL::BLOCK].flatten(1)
+    bright = brightness >= brightness.mean(1, True).minimum(brightness.amax(1, True))
+    return blocks.flatten(1).where(bright, torch.nan).nanquantile(0.5, 1).exp()

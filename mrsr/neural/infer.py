@@ -9,18 +9,19 @@ from torch import Tensor
 
 from mrsr.core import banding, separable
 from mrsr.core.acquisition import Acquisition
+from mrsr.core.budget import Budget
 from mrsr.core.runtime import Runtime
 from mrsr.neural import device, filters, need, tiling
 from mrsr.neural.context import Context
 from mrsr.neural.tiled import Tiled
 from mrsr.neural.wrapper import GAIN, Residual, trust
 
-MIN_SIDE = 12  # a thinner tile is padded
-
 
 class Model(Tiled):
-    def __init__(self, path: Path, runtime: Runtime) -> None:
-        super().__init__(path, runtime, "super-resolve")
+    min_side = 12
+
+    def __init__(self, path: Path, runtime: Runtime, budget: Budget) -> None:
+        super().__init__(path, runtime, budget, "super-resolve")
         self.shift = [0, 0, 0]  # voxels by which the image is moved against the network's pooling
 
     def __call__(self, scan: np.ndarray, operator: Acquisition) -> np.ndarray:
@@ -71,7 +72,7 @@ class Problem:
         network, tile = self.model.network, self._start(box)[None, None]
         padding, inner = [], []
         for axis, (side, before) in enumerate(zip(tile.shape[2:], self.model.shift, strict=True), 2):
-            after = self.model.padded(before + side, MIN_SIDE) - before - side
+            after = self.model.padded(before + side) - before - side
             if before or after:
                 first, last = tile.narrow(axis, 0, 1), tile.narrow(axis, -1, 1)
                 tile = torch.cat([*[first] * before, tile, *[last] * after], axis)

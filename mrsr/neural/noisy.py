@@ -9,7 +9,7 @@ from torch import Tensor
 
 from mrsr.core import kernels, separable
 from mrsr.core.grid import Sampling
-from mrsr.neural import filters, targets, tiling, traits
+from mrsr.neural import filters, targets, traits
 from mrsr.neural.acquisitions import vendor_filter
 from mrsr.neural.context import Context
 from mrsr.neural.pairs import Batch
@@ -43,7 +43,7 @@ def pair(source: Scan, side: int, rng: Generator) -> Batch:
     if rng.random() < 0.025:
         # A slab of a few slices reaches the network mirrored.
         depth = int(rng.choice([1, 1, 2, 3, 5]))
-        scan, target, level = (tiling.mirrored(x[..., :depth], x.shape) for x in (scan, target, level))
+        scan, target, level = (filters.mirrored(x[..., :depth], x.shape) for x in (scan, target, level))
     roughness = torch.cat([traits.roughness(scan - target), traits.roughness(target)])
     if mask is not None:
         scan, target = scan * (mask > 0.5), target * (mask > 0.5)
@@ -51,7 +51,8 @@ def pair(source: Scan, side: int, rng: Generator) -> Batch:
     told = (level * rng.lognormal(0, 0.022 if kept == 1 else 0.05))[None, None]
     errors = np.concatenate([rng.normal(0, 0.025, 3), rng.normal(0, 0.06, 3) + rng.normal(0, 0.15)])
     roughness += torch.from_numpy(errors).to(roughness)
-    context = Context([], traits.condition(not signed, told.mean() * rng.lognormal(0, 0.15), roughness), told)
+    typical = told.mean()[None] * rng.lognormal(0, 0.15)
+    context = Context([], traits.condition(typical.new_tensor([not signed]), typical, roughness[None]), told)
     return Batch(scan[None, None], target[None, None], torch.ones_like(told), context)
 
 

@@ -16,7 +16,7 @@ from mrsr.neural.scans import Scan
 def cut(scan: Scan, centre: np.ndarray, sides: np.ndarray) -> Tensor:
     """Cut a box as near `centre` as fits, mirroring a scan that is too small."""
     first = np.minimum(centre - sides // 2, scan.data.shape - sides).clip(min=0)
-    return tiling.mirrored(tiling.inside(scan.data, map(slice, first, first + sides)), sides).float()
+    return filters.mirrored(tiling.inside(scan.data, map(slice, first, first + sides)), sides).float()
 
 
 def plain(scan: Scan, side: int, rng: Generator) -> Tensor:
@@ -35,7 +35,7 @@ def quiet(scan: Scan, side: int, thick: bool, rng: Generator) -> Tensor:
     Some are sharp or coarse. With `thick`, the last axis has thick slices.
     """
     size = 1.25 * 2.6 ** rng.random() ** 2 if rng.random() < 0.27 else rng.uniform(1, 1.25)
-    steps = np.maximum(size * min(scan.voxel.min(), 1.0) ** 0.5 / scan.voxel, 1).clip(max=3.2)
+    steps = _steps(scan, size, 3.2)
     order = rng.permutation(3)
     blur = rng.choice([0, 0.45, 0.55, 0.65, 0.75, 0.95], p=[0.2, 0.2, 0.26, 0.21, 0.1, 0.03])
     if thick:
@@ -73,10 +73,12 @@ def _altered(patch: Tensor, rng: Generator) -> tuple[Tensor, Tensor]:
 
 def _shrunk(scan: Scan, side: int, rng: Generator) -> Tensor:
     """A patch with larger voxels than the scan's, so sharper and cleaner for its size."""
-    steps = np.maximum(rng.uniform(1.1, 1.6) * min(scan.voxel.min(), 1.0) ** 0.5 / scan.voxel, 1).clip(
-        max=2.5
-    )
-    return _resampled(scan, side, steps, rng)
+    return _resampled(scan, side, _steps(scan, rng.uniform(1.1, 1.6), 2.5), rng)
+
+
+def _steps(scan: Scan, size: float, most: float) -> np.ndarray:
+    """The steps that give voxels of about `size` mm. A scan finer than 1 mm keeps some of its edge."""
+    return (size * min(scan.voxel.min(), 1.0) ** 0.5 / scan.voxel).clip(1, most)
 
 
 def _resampled(scan: Scan, side: int, steps: np.ndarray, rng: Generator, blur: float = 0.0) -> Tensor:
@@ -91,7 +93,7 @@ def _resampled(scan: Scan, side: int, steps: np.ndarray, rng: Generator, blur: f
 @lru_cache(1024)
 def _resampling(at: Sampling, blur: float) -> np.ndarray:
     if at.step > 2.51:
-        # Thick slices are cut, not filtered, and so differ from each other as sharply as noise does.
+        # Voxels this large are cut, not filtered, and so differ from each other as sharply as noise does.
         return kernels.box(at, 0.8 * at.step)
     matrix = kernels.lanczos(at)
     return matrix @ kernels.smoothing(at.length, blur * at.step) if blur else matrix

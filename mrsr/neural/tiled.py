@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from mrsr.core.budget import Budget
 from mrsr.core.runtime import Runtime
 from mrsr.neural import checkpoint, device, need, tiling
 from mrsr.neural.wrapper import WRAPPERS
@@ -20,8 +22,10 @@ MIN_BUDGET = 2**16  # voxels
 
 
 class Tiled:
-    def __init__(self, path: Path, runtime: Runtime, task: str) -> None:
-        self.runtime = runtime
+    min_side: int  # a thinner tile is padded
+
+    def __init__(self, path: Path, runtime: Runtime, budget: Budget, task: str) -> None:
+        self.runtime, self.budget = runtime, budget
         self.device = device.choose(runtime.device)
         card, network = checkpoint.load(path, self.device, task)
         self.network, self.wrapper = network.eval(), WRAPPERS[card.wrapper]
@@ -33,10 +37,12 @@ class Tiled:
         def weighted(box: tiling.Box) -> Tensor:
             return function(box).mul_(need.spread(cells, box, self.device))
 
+        shape = like.shape[2:]
+        padding = prod(max(round(self.padded(1) / side), 1) for side in shape)  # of a slab
         while True:
-            budget = self._budget(like)
-            tiles = tiling.plan(cells > 0, like.shape[2:], self.network.halo, self.network.multiple, budget)
-            if sum(tile.size for tile in tiles) > WASTEFUL * like[0, 0].numel():
+            budget = self._most_voxels() // padding
+            tiles = tiling.plan(cells > 0, shape, self.network.halo, self.network.multiple, budget)
+            if sum(tile.size for tile in tiles) > WASTEFUL * prod(shape):
                 log.warning("so little memory makes the tiles small, and the run several times slower")
             hidden = True if self.runtime.quiet or len(tiles) < 2 else None
             try:
@@ -47,17 +53,16 @@ class Tiled:
                     raise
                 self.shrunk *= 2
 
-    def padded(self, side: int, least: int) -> int:
-        """The shortest side that the network takes and that holds both."""
-        return -(-max(side, least) // self.network.multiple) * self.network.multiple
+    def padded(self, side: int) -> int:
+        """The shortest side that the network takes and that holds this one."""
+        return -(-max(side, self.min_side) // self.network.multiple) * self.network.multiple
 
-    def _budget(self, like: Tensor) -> int:
-        """The most voxels in a tile."""
+    def _most_voxels(self) -> int:
         if self.device.type == "cuda":
             # Of the whole, and not of what is free, so that a run repeats.
             memory = torch.cuda.get_device_properties(self.device).total_memory // 4
             memory = min(memory, self.runtime.max_memory or memory)
         else:
-            memory = self.runtime.tile_memory(like[0, 0].numel())
+            memory = self.budget.tile
         each = self.network.values_per_voxel * device.precision(self.device).itemsize
         return memory // each // self.shrunk

@@ -42,17 +42,6 @@ def inside(image: Tensor, box: Iterable[slice]) -> Tensor:
     return image[..., x, y, z]
 
 
-def mirrored(image: Tensor, shape: Iterable[int]) -> Tensor:
-    """Continue each of the last three axes that is shorter than in `shape` by its reflection."""
-    for axis, length in enumerate(shape, -3):
-        if (side := image.shape[axis]) < length:
-            index = np.pad(np.arange(side), (0, length - side), "symmetric")[side:]
-            image = torch.cat(
-                [image, image.index_select(axis, torch.from_numpy(index).to(image.device))], axis
-            )
-    return image
-
-
 def plan(wanted: np.ndarray, shape: tuple[int, ...], halo: int, multiple: int, budget: int) -> list[Tile]:
     """Cover the `wanted` cells with tiles of at most `budget` voxels, computing as few voxels as possible.
 
@@ -61,7 +50,7 @@ def plan(wanted: np.ndarray, shape: tuple[int, ...], halo: int, multiple: int, b
     """
     if not wanted.any():
         return []
-    budget = max(budget, (2 * halo + 4 * max(multiple, CELL)) ** 3)
+    budget = max(budget, prod(min(n, 2 * halo + 4 * max(multiple, CELL)) for n in shape))
     bounds = _bounds(wanted, tuple(slice(0, n) for n in wanted.shape))
     counts, best = [1, 1, 1], None
     # Cutting the longest side again and again: each plan fits less memory, and may skip more air.

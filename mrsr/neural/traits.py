@@ -14,12 +14,10 @@ def roughness(image: Tensor) -> Tensor:
     return (third / (first + 1e-6)).clamp(min=0.3).log()
 
 
-def condition(rician: bool, level: Tensor, roughnesses: Tensor) -> Tensor:
-    """The network's input, (1, CONDITIONS). `level` is the noise's, on the unit intensity scale."""
-    noise, anatomy = roughnesses.chunk(2)
-    return torch.cat([level.new_tensor([rician]), level.log()[None] + 3, 3 * (WHITE - noise), 2.5 * anatomy])[
-        None
-    ]
+def condition(rician: Tensor, level: Tensor, roughnesses: Tensor) -> Tensor:
+    """The network's input, (batch, CONDITIONS). `level` is the noise's, on the unit intensity scale."""
+    noise, anatomy = roughnesses.chunk(2, 1)
+    return torch.cat([rician[:, None], level.log()[:, None] + 3, 3 * (WHITE - noise), 2.5 * anatomy], 1)
 
 
 def roughnesses(condition: Tensor) -> Tensor:

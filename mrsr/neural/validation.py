@@ -34,8 +34,9 @@ class Validation:
         """Return the mean loss, and the patches' mean gain over the linear start in dB."""
         wrapper, total, gains = WRAPPERS[self.recipe.wrapper], 0.0, []
         for batch in self.kept or self._batches():
-            output = wrapper.run(network.eval(), batch.start, batch.context)[0]
-            image = wrapper.finish(batch.start, output, batch.trust, batch.context)
+            context = wrapper.blind(network.eval(), batch.start, batch.context)
+            output = wrapper.run(network, batch.start, context)[0]
+            image = wrapper.finish(batch.start, output, batch.trust, context)
             total += len(image) * loss(image, batch.target, batch.start).item()
             before, after = (patch_errors(x, batch.target) + 1e-8 for x in (batch.start, image))
             gains += (10 * (before / after).log10()).tolist()

@@ -8,7 +8,7 @@ from torch import Tensor
 from mrsr.core import kernels, separable
 from mrsr.core.acquisition import Acquisition
 from mrsr.core.grid import samplings
-from mrsr.neural import device, filters, gauge
+from mrsr.neural import device, filters, gauge, spectra, traits
 from mrsr.neural.context import Context
 from mrsr.neural.networks.base import Network
 
@@ -34,7 +34,7 @@ class Plain:
         return [None if at.is_identity else kernels.fourier(at, wraps=False) for at in along]
 
     def bands(self, start: Tensor, context: Context | None = None) -> list[Tensor]:
-        """The network's input, in parts that sum to it."""
+        """The network's input, in parts. A network that takes one image gets their sum."""
         return [start]
 
     def run(self, network: Network, start: Tensor, context: Context) -> list[Tensor]:
@@ -48,6 +48,10 @@ class Plain:
     def side_loss(self, network: Network, start: Tensor, context: Context) -> Tensor | float:
         """The loss of any layers that the task adds to the network."""
         return 0.0
+
+    def blind(self, network: Network, start: Tensor, context: Context) -> Context:
+        """The context, with what those layers estimate in place of the truth."""
+        return context
 
 
 class Residual(Plain):
@@ -91,6 +95,12 @@ class Denoise(Plain):
 
     def side_loss(self, network: Network, start: Tensor, context: Context) -> Tensor | float:
         return gauge.of(network).loss(start, context)
+
+    def blind(self, network: Network, start: Tensor, context: Context) -> Context:
+        levels, roughnesses = gauge.of(network)(start)
+        condition = traits.condition(context.condition[:, 0], gauge.typical(levels, start), roughnesses)
+        whole = tuple(slice(0, side) for side in start.shape[2:])
+        return Context([], condition, filters.enlarged(levels[:, None], spectra.BLOCK, whole).exp_())
 
 
 WRAPPERS = {"residual": Residual(), "plain": Plain(), "denoise": Denoise()}

@@ -13,7 +13,7 @@ from skimage.restoration import denoise_nl_means
 
 from mrsr import api
 from mrsr.core import nifti
-from mrsr.core.runtime import LIBRARIES
+from mrsr.core.budget import LIBRARIES
 
 TOP = 254  # Colin27's maximum, which noise is a percentage of
 
@@ -84,6 +84,23 @@ def test_the_anatomy_of_coarse_scans_does_not_pass_for_noise(step, brain):
     clean = api.Denoise()(noisy)
     assert nifti.from_image(clean, "").record["sigma"] < 3
     assert psnr(voxels(clean), truth) > psnr(voxels(noisy), truth)
+
+
+@pytest.mark.parametrize("method", ["net", "patch-pca"])
+def test_a_slab_is_denoised_alike_whichever_axis_is_thin(method, brain):
+    truth, denoise = brain.data[20:68, 16:64, 30:32], api.Denoise(method)
+    last, first = (
+        psnr(voxels(denoise(image_of(np.moveaxis(rician(truth, 10), 2, axis)))), np.moveaxis(truth, 2, axis))
+        for axis in (2, 0)
+    )
+    assert first == pytest.approx(last, abs=0.1)
+
+
+def test_a_sigma_in_the_wrong_units_is_refused_and_a_tiny_one_does_nothing():
+    scan = rician(phantom((12, 14, 17)), 15)
+    with pytest.raises(api.InputError, match="exceeds the scan's whole range"):
+        api.Denoise(sigma=12)(image_of(scan / 1000))
+    np.testing.assert_allclose(voxels(api.Denoise(sigma=1e-50)(image_of(scan))), scan, atol=0.1)
 
 
 def test_each_volume_of_a_series_has_its_own_level(brain, net):

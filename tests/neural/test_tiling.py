@@ -8,9 +8,10 @@ from scipy import ndimage
 
 from mrsr.core import separable, simulate
 from mrsr.core.acquisition import Acquisition
+from mrsr.core.budget import LIBRARIES
 from mrsr.core.grid import Grid
 from mrsr.core.protocol import Profile
-from mrsr.core.runtime import LIBRARIES, Runtime
+from mrsr.core.runtime import Runtime
 from mrsr.core.volume import Volume
 from mrsr.neural import tiling
 from mrsr.neural.infer import Problem
@@ -79,3 +80,12 @@ def test_finishing_in_slabs_equals_the_finish_of_training(kind, factor, monkeypa
     expected = Residual().finish(start, output, trust(operator, lambda: start), problem.context)
     problem._finish(output)
     torch.testing.assert_close(output, expected)
+
+
+def test_a_single_slices_tiles_fit_the_memory_once_padded(rng):
+    upsample, sizes = Upsampler(runtime=Runtime(max_memory=LIBRARIES + 2**26)), []
+    upsample.solver.network.stem.register_forward_pre_hook(lambda _, x: sizes.append(8 * x[0][0, 0].numel()))
+    scan = Volume(rng.random((128, 128, 1), np.float32), Grid((128, 128, 1), np.diag([2, 2, 1, 1])))
+    upsample(scan)
+    assert len(sizes) > 1
+    assert 2 * upsample.solver.network.values_per_voxel * max(sizes) < 2**25

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -32,7 +32,8 @@ def axis_matrix(profile: Profile, at: Sampling) -> np.ndarray:
             return kernels.box(at, width)
 
 
-def response(profile: Profile, frequencies: Sequence[float]) -> np.ndarray:
+@lru_cache(1024)
+def response(profile: Profile, frequencies: tuple[float, ...]) -> np.ndarray:
     """Return the profile's gain at `frequencies`, in units of the scan's Nyquist frequency."""
     at = Sampling(length=160, count=40, first=0, step=4)
     waves = np.exp(1j * np.pi / at.step * np.outer(np.arange(at.length), frequencies))

@@ -77,7 +77,7 @@ def _choose(logits: np.ndarray, voxel: float, thick: bool) -> Profile:
 @cache
 def _harm() -> np.ndarray:
     """The squared error in gain near the Nyquist frequency, were row the truth and column assumed."""
-    gain = np.array([response(profile, [0.85])[0] for profile in CANDIDATES])
+    gain = np.array([response(profile, (0.85,))[0] for profile in CANDIDATES])
     harm = (gain[:, None] / gain - 1) ** 2
     # Aliases that are there but not expected, or expected but not there, cost on their own.
     harm[0, 1:] += 0.05

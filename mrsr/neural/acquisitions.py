@@ -37,7 +37,7 @@ def draw(side: int, rng: Generator) -> Draw:
 
     noise = 0.0 if rng.random() < 0.74 else rng.triangular(0.002, 0.02, MAX_NOISE)
     told = Acquisition(fine, coarse, profiles, noise * rng.lognormal(0, 0.12))
-    true = Acquisition(fine, coarse, [_unlike(p, rng) for p in profiles] if rng.random() < 0.2 else profiles)
+    true = Acquisition(fine, coarse, [_unlike(p, rng) for p in profiles]) if rng.random() < 0.2 else told
     matrices = list(true.matrices)
     if rng.random() < 0.12:
         taper = rng.uniform(0.2, 0.9)

@@ -24,7 +24,7 @@ class Batch:
     target: Tensor
     trust: Tensor
     context: Context
-    shapes: Tensor | None = None  # the map of `targets.varied`
+    shapes: Tensor | None = None  # the map of `targets.varied`, fainter early in a run
 
     @classmethod
     def join(cls, parts: Sequence["Batch"]) -> "Batch":

@@ -22,6 +22,7 @@ from mrsr.neural.wrapper import WRAPPERS
 # Acquisitions are drawn from a fixed list, since making their matrices takes longer than using them.
 ACQUISITIONS = 4096
 STRIPPED = 0.025  # the share of patches masked after scanning
+STRESS_IN = 20_000  # patches over which overshoot comes to count; at once, it would drown a short run
 PATCHES_PER_TURN = 4000  # of the pool of scans
 VALIDATION_PATCH = 32  # whatever the training patch, so that runs compare
 QUEUE = 2  # volumes whose patches are shuffled together
@@ -53,7 +54,7 @@ class Patches:
         rng, side = default_rng([self.recipe.seed, 1, number]), self.recipe.patch
         target, shapes = targets.varied(self.pool.pick(rng), side, rng)
         pair = self._scanner(side, rng).pair(target, rng, stripped=rng.random() < STRIPPED)
-        return replace(pair, shapes=shapes[None, None])
+        return replace(pair, shapes=shapes[None, None] * min(number / STRESS_IN, 1))
 
     def held_out(self, scan: Scan, count: int, rng: Generator) -> Iterator[Batch]:
         for _ in range(count):

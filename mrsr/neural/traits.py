@@ -14,10 +14,15 @@ def roughness(image: Tensor) -> Tensor:
     return (third / (first + 1e-6)).clamp(min=0.3).log()
 
 
+def logged(level: Tensor) -> Tensor:
+    """The log of the noise, held near the range of training; far outside it a network's output explodes."""
+    return level.clamp(1e-3, 0.5).log_()
+
+
 def condition(rician: Tensor, level: Tensor, roughnesses: Tensor) -> Tensor:
     """The network's input, (batch, CONDITIONS). `level` is the noise's, on the unit intensity scale."""
     noise, anatomy = roughnesses.chunk(2, 1)
-    return torch.cat([rician[:, None], level.log()[:, None] + 3, 3 * (WHITE - noise), 2.5 * anatomy], 1)
+    return torch.cat([rician[:, None], logged(level)[:, None] + 3, 3 * (WHITE - noise), 2.5 * anatomy], 1)
 
 
 def roughnesses(condition: Tensor) -> Tensor:

@@ -87,7 +87,7 @@ class Denoise(Plain):
         detail = (start - low).div_(noise + QUIET).clamp_(-GAIN, GAIN)
         # Rician noise brightens a voxel the more, the nearer its signal is to the noise.
         rician = (noise / torch.maximum(low, noise)).mul_(2 * context.condition[:, :1, None, None, None])
-        return [detail, low.clamp_(-1, 3).mul_(2).sub_(1), rician, noise.log().mul_(0.5).add_(1.5)]
+        return [detail, low.clamp_(-1, 3).mul_(2).sub_(1), rician, traits.logged(noise).mul_(0.5).add_(1.5)]
 
     def finish(self, start: Tensor, output: Tensor, trusted: Tensor | float, context: Context) -> Tensor:
         assert context.noise is not None

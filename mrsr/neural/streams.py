@@ -58,7 +58,8 @@ class Patches:
 
     def held_out(self, scan: Scan, count: int, rng: Generator) -> Iterator[Batch]:
         for _ in range(count):
-            yield self._scanner(VALIDATION_PATCH, rng).pair(targets.plain(scan, VALIDATION_PATCH, rng), rng)
+            target = targets.turned(targets.plain(scan, VALIDATION_PATCH, rng), rng).contiguous()
+            yield self._scanner(VALIDATION_PATCH, rng).pair(target, rng)
 
     def _scanner(self, side: int, rng: Generator) -> Scanner:
         key = side, int(rng.integers(ACQUISITIONS))

@@ -23,10 +23,15 @@ def plain(scan: Scan, side: int, rng: Generator) -> Tensor:
     return cut(scan, rng.choice(scan.tissue), np.full(3, side))
 
 
+def turned(patch: Tensor, rng: Generator) -> Tensor:
+    """Shuffle the axes, since acquisitions are coarsest along the last."""
+    return patch.permute(*rng.permutation(3).tolist())
+
+
 def varied(scan: Scan, side: int, rng: Generator) -> tuple[Tensor, Tensor]:
     """Return a patch, and a map that is 1 inside the bright shapes painted on it and -1 inside dark ones."""
     patch = _shrunk(scan, side, rng) if rng.random() < 0.3 else plain(scan, side, rng)
-    return _altered(patch.permute(*rng.permutation(3).tolist()), rng)
+    return _altered(turned(patch, rng), rng)
 
 
 def quiet(scan: Scan, side: int, thick: bool, rng: Generator) -> Tensor:
@@ -39,7 +44,8 @@ def quiet(scan: Scan, side: int, thick: bool, rng: Generator) -> Tensor:
     order = rng.permutation(3)
     blur = rng.choice([0, 0.45, 0.55, 0.65, 0.75, 0.95], p=[0.2, 0.2, 0.26, 0.21, 0.1, 0.03])
     if thick:
-        steps[order[2]] = rng.uniform(2.6, 7)
+        # Thick slices average the noise away themselves, and real ones are sharp in plane.
+        steps[order[2]], blur = rng.uniform(2.6, 7), blur * (rng.random() < 0.3)
     patch = _resampled(scan, side, steps, rng, blur)
     return _altered(patch.permute(*order.tolist()), rng)[0]
 

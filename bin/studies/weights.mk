@@ -6,13 +6,13 @@ SMALL := --patch 20 --batch 4 --validation-patches 48
 all: $(addsuffix .done,estimator lean unet unetmss rrdb spsr net)
 	cp $(^:.done=.safetensors) $(PACKAGE)/mrsr/weights/
 
-lean.done:    RUN = --steps 54000
+lean.done:    RUN = --steps 65000
 unet.done:    RUN = --model unet $(SMALL) --steps 2200 --rate 0.006
 unetmss.done: RUN = --model unetmss $(SMALL) --steps 700 --rate 0.003 --init unet.safetensors
 rrdb.done:    RUN = --model rrdb $(SMALL) --steps 4900 --rate 0.01
 spsr.done:    RUN = --model spsr $(SMALL) --steps 600 --rate 0.003 --init rrdb.safetensors
 rough.done:   RUN = --task denoise --steps 2000
-net.done:     RUN = --task denoise --steps 30000 --rate 0.004 --init rough.safetensors
+net.done:     RUN = --task denoise --steps 65000 --rate 0.004 --init rough.safetensors
 unetmss.done: unet.done
 spsr.done: rrdb.done
 net.done: quiet.done
@@ -28,6 +28,7 @@ quiet.done: rough.done
 	cp scans/all.csv quiet/
 	touch $@
 
+# Python would read the link's `..` by name, and miss its environment.
 estimator.done:
-	$(PACKAGE)/.venv/bin/python -m mrsr.neural.estimator scans/all.csv estimator.safetensors
+	"$$(readlink -f $(PACKAGE))/.venv/bin/python" -m mrsr.neural.estimator scans/all.csv estimator.safetensors
 	touch $@

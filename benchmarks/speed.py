@@ -52,8 +52,9 @@ MAIN = {
 OTHERS = {
     **{f"infer --model {m}": UPSAMPLE for m in models.upsamplers() if m not in ("lean", "spline")},
     **{f"uncertainty --method {method}": UPSAMPLE for method in models.UNCERTAINTIES[1:]},
-    "denoise --method patch-pca": DENOISE,
+    **{f"denoise --method {method}": DENOISE for method in models.PATCH_PCA},
 }
+TABLES = {"ttest": "scores.csv", "summary": "scores.csv", "plot violin": "scores.csv out.png"}
 SLOW_PEERS = {"paper", "bm4d", "dipy", "dipy_classic", "ants"}
 
 
@@ -92,6 +93,18 @@ def prepare(scan, shape):
     return sigma
 
 
+def write_tables():
+    """The cohort as a manifest and as pairs, and the scores of 1,000 subjects by 10 methods."""
+    scores = np.random.default_rng(0).normal(30, 1, (1000, 10))
+    tables = {
+        "scans": ["path", *(f"{n}fine.nii.gz" for n in range(COHORT))],
+        "pairs": ["reference,estimate", *(f"{n}fine.nii.gz,{n}noisy.nii.gz" for n in range(COHORT))],
+        "scores": ["subject,method,psnr", *(f"s{s},m{m},{x}" for (s, m), x in np.ndenumerate(scores))],
+    }
+    for name, lines in tables.items():
+        Path(f"{name}.csv").write_text("\n".join(lines))
+
+
 def races(size, full):
     """Yield each command's name, interface, shell line, number of scans and peers."""
     for name, (options, source, maker, peers) in MAIN.items():
@@ -110,6 +123,14 @@ def races(size, full):
     yield "metrics", "files", f"{MRSR} metrics -q --reference fine.nii.gz noisy.nii.gz", 1, ["skimage"]
     if size == "head" or full:
         yield "infer in float32", "files", f"{FLOAT32} infer -q {' '.join(UPSAMPLE)} out.nii.gz", 1, ["paper"]
+        write_tables()
+        score = f"{MRSR} metrics -q --reference fine.nii.gz"
+        yield "metrics", "pipes", f"cat noisy.nii.gz | {score} - | cat", 1, []
+        yield "metrics", "--pairs", f"{MRSR} metrics -q --pairs pairs.csv", COHORT, []
+        for name, words in TABLES.items():
+            yield name, "files", f"{MRSR} {name} --quiet {words}", 1, []
+        yield "plot slices", "files", f"{MRSR} plot slices -q coarse.nii.gz fine.nii.gz out.png", 1, []
+        yield "split", "files", f"rm -rf study; {MRSR} split -q --test-only scans.csv study", 1, []
         yield "info", "files", f"{MRSR} info coarse.nii.gz", 1, []
         yield "--help", "", f"{MRSR} --help", 1, ["nibabel"]
         for name, words in OTHERS.items():

@@ -43,6 +43,7 @@ class Command:
 
     def outputs(self, image: Any) -> list[nib.Nifti1Image]:
         """The command's output, and any second one that it can write."""
+        nifti.check_image(image, "the input")
         path = image.get_filename()
         volume = nifti.from_image(image, path or "the image")
         return [nifti.to_image(result) for result in self.run(volume, path)]

@@ -13,7 +13,7 @@ from mrsr.core.budget import Budget
 from mrsr.core.errors import InputError
 from mrsr.core.grid import Grid
 from mrsr.core.hints import Hints
-from mrsr.core.intensity import Scale, masked, without_outliers
+from mrsr.core.intensity import Scale, is_magnitude, masked, without_outliers
 from mrsr.core.orientation import Orientation
 from mrsr.core.runtime import Runtime
 from mrsr.core.volume import Volume
@@ -27,10 +27,8 @@ SLAB = 8  # slices: fewer make an axis count as the thick one
 class Denoiser:
     """Loads a method once, to denoise any number of scans. The caller will hold `outputs` of each."""
 
-    def __init__(
-        self, method: str = models.DENOISER, runtime: Runtime | None = None, outputs: int = 1
-    ) -> None:
-        self.runtime, self.outputs = runtime or Runtime(), outputs
+    def __init__(self, method: str, runtime: Runtime, outputs: int) -> None:
+        self.runtime, self.outputs = runtime, outputs
         self.budget = Budget(self.runtime.max_memory)
         self.record: dict[str, Any] = {"command": "denoise", "model": method}
         self.method: Method
@@ -43,28 +41,26 @@ class Denoiser:
                 patch_pca.literal if method.endswith("literal") else patch_pca.gated, quiet=self.runtime.quiet
             )
         else:
-            path = models.locate(method, choices=[models.DENOISER, *models.PATCH_PCA])
+            path = models.locate(method, "denoise")
             from mrsr.neural.denoise import Net
 
             self.method = Net(path, self.runtime, self.budget)
             self.record |= models.identity(method)
 
-    def __call__(
-        self, volume: Volume, sigma: float | None = None, model: str | None = None, hints: Hints | None = None
-    ) -> Volume:
-        """`sigma` is in the scan's units. The noise `model` is Rician unless some values are negative."""
+    def __call__(self, volume: Volume, sigma: float | None, model: str | None, hints: Hints) -> Volume:
+        """`sigma` is in the scan's units. The noise `model` is Rician if the scan is a magnitude image."""
         self.budget.reserve(self.copies * prod(volume.grid.shape) + (1 + self.outputs) * volume.data.size)
         if sigma and 0 < (spread := np.ptp(volume.data)) < sigma:
             raise InputError(
                 f"sigma {sigma:g} exceeds the scan's whole range, {spread:g}; give it in those units"
             )
         turn = _turn(volume.grid)
-        magnitude, levels = volume.data.min() >= 0, []
+        positive, levels = volume.data.min() >= 0, []
 
         def denoise(scan: np.ndarray) -> np.ndarray:
             scale = Scale.of(scan)
-            rician = model == "rician" if model else magnitude and not scale.floor
             unit = scale.to_unit(turn.data(scan), "C")
+            rician = model == "rician" if model else not scale.floor and is_magnitude(unit)
             tame = without_outliers(unit)
             stray = None if tame is unit else tame != unit
             image, level = self.method(tame, sigma and min(max(sigma / scale.span, 1e-6), 1), rician)
@@ -74,9 +70,9 @@ class Denoiser:
             image = scale.from_unit(turn.inverse.data(image))
             # Exact zeros are a mask, and other tools read them so.
             image[masked(scan)] = 0
-            return np.maximum(image, 0, out=image) if magnitude else image
+            return np.maximum(image, 0, out=image) if positive else image
 
-        record = self.record | hinting.carried(volume, hints or Hints(), noise=0.0)
+        record = self.record | hinting.carried(volume, hints, noise=0.0)
         result = volume.map(denoise, volume.grid, record)
         record["sigma"] = float(np.median(levels))
         return result

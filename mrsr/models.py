@@ -13,6 +13,7 @@ INTERPOLATORS = ("nearest", "linear", "spline", "sinc")
 LINEAR = (*INTERPOLATORS, "wiener")
 SOLVERS = ("sparse", "nlm3d", "lrtv")  # a file each in `classical`
 PATCH_PCA = ("patch-pca", "patch-pca-literal")
+DENOISERS = (DENOISER, *PATCH_PCA)
 UNCERTAINTIES = ("predicted", "dropout", "noise", "flips")
 
 
@@ -31,7 +32,7 @@ def upsamplers() -> list[str]:
     return [*shipped(), *SOLVERS, *LINEAR]
 
 
-def locate(model: str, choices: list[str] | None = None) -> Path:
+def locate(model: str, task: str = "super-resolve") -> Path:
     """Return the checkpoint that a shipped model's name or a path stands for."""
     if model in (*shipped(), DENOISER):
         return WEIGHTS / f"{model}.safetensors"
@@ -39,10 +40,11 @@ def locate(model: str, choices: list[str] | None = None) -> Path:
         return Path(model)
     if model in networks():
         raise InputError(
-            f"no weights ship for {model}; make some with "
-            f"`mrsr train --model {model} --out {model}.safetensors SCANS` and give that file instead"
+            f"no weights ship for {model}; give the file from "
+            f"`mrsr train --task {task} --model {model} --out {model}.safetensors SCANS` instead"
         )
-    raise InputError(f"{model}: no such model or file; the models are {', '.join(choices or upsamplers())}")
+    choices = DENOISERS if task == "denoise" else upsamplers()
+    raise InputError(f"{model}: no such model or file; the models are {', '.join(choices)}")
 
 
 def identity(model: str) -> dict[str, str]:

@@ -196,3 +196,9 @@ def test_an_image_of_another_format_keeps_its_place(kind):
 def test_a_bad_setting_is_named(options):
     with pytest.raises(api.InputError, match=next(iter(options))):
         api.Uncertainty("spline", **options)
+
+
+def test_a_path_in_place_of_an_image_is_refused():
+    for call in (lambda: api.Infer("spline")("t2.nii.gz"), lambda: api.Infer("spline", like="t1.nii.gz")):
+        with pytest.raises(api.InputError, match="give a nibabel image"):
+            call()

@@ -56,6 +56,8 @@ class Batch:
             raise click.UsageError("--match, --skip-existing and --shard need --out-dir")
         if self.out_dir is None and len(self.paths) != 2:
             raise click.UsageError("give one input and one output, or --out-dir and any number of inputs")
+        if self.out_dir is None and self.paths[0] != files.PIPE and Path(self.paths[0]).is_dir():
+            raise InputError(f"{self.paths[0]}: this is a folder; give --out-dir DIR to convert its scans")
         if self.out_dir is not None and files.PIPE in self.paths:
             raise click.UsageError("--out-dir names outputs after inputs, so it cannot read -")
 

@@ -7,8 +7,6 @@ import click
 from mrsr import models
 from mrsr.cli import batch, options
 
-METHODS = [models.DENOISER, *models.PATCH_PCA]
-
 
 @click.command()
 @click.option(
@@ -16,8 +14,8 @@ METHODS = [models.DENOISER, *models.PATCH_PCA]
     default=models.DENOISER,
     show_default=True,
     metavar="NAME|FILE",
-    shell_complete=options.completing(METHODS),
-    help=f"{', '.join(METHODS)}, or a checkpoint.",
+    shell_complete=options.completing(models.DENOISERS),
+    help=f"{', '.join(models.DENOISERS)}, or a checkpoint.",
 )
 @click.option(
     "--sigma",

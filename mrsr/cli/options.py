@@ -154,7 +154,7 @@ slice_thickness = click.option(
 noise_model = click.option(
     "--noise-model",
     type=click.Choice(NOISE_MODELS),
-    help="[default: rician; gaussian if the scan has negative values]",
+    help="[default: rician; gaussian if the scan is not a magnitude image]",
 )
 seed = click.option(
     "--seed",

@@ -100,12 +100,12 @@ def slices(
 
     Example: mrsr plot slices --reference t1.nii.gz low.nii.gz restored.nii.gz slices.png
     """
-    from mrsr.core import nifti
+    from mrsr.core import naming, nifti
     from mrsr.evaluate import figures
     from mrsr.evaluate.slices import draw
 
     paths = [*([reference] if reference else []), *scans]
-    names = _names(labels, [nifti.stem(path) for path in paths])
+    names = _names(labels, [naming.stem(path) for path in paths])
     with figures.drawing(out) as figure:
         volumes = list(zip(names, map(nifti.read, paths), strict=True))
         spread = None if uncertainty is None else nifti.read(uncertainty)

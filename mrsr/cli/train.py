@@ -120,6 +120,8 @@ def train(
     Example: mrsr train --model lean --max-time 30m --out mine.safetensors scans/
     """
     options.exclusive(steps=settings["steps"], epochs=settings["epochs"])
+    if str(out) == files.PIPE:
+        raise click.UsageError("a run writes several files, so --out cannot be -")
     if task == "denoise":
         if settings["wrapper"] or settings["factors"] or recipe == "paper":
             raise click.UsageError("--wrapper, --factors and --recipe paper do not apply to --task denoise")
@@ -133,11 +135,11 @@ def train(
     if "epochs" in settings:
         settings["steps"] = None
     entries = dataset.load(scans, settings.get("seed", 0))
-    start = None if init is None else models.locate(init)
+    start = None if init is None else models.locate(init, task or TASKS[0])
 
     from mrsr.neural import train as training
 
-    request = training.Request(model, out, recipe, settings, max_time, start, resume)
+    request = training.Request(model, out, recipe, settings, max_time, start, resume, task)
     if stopped := training.train(request, entries, Runtime(device, quiet=options.is_quiet())):
         options.log.info("%s: stopped and saved; --resume continues", out)
         raise SystemExit(128 + stopped)

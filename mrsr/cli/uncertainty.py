@@ -59,7 +59,7 @@ def uncertainty(mean: str | None, report: str | None, **given: Any) -> None:
         raise click.UsageError("shards would share --report; gather it afterwards, with --skip-existing")
 
     from mrsr import api
-    from mrsr.core import nifti, table
+    from mrsr.core import naming, nifti, table
 
     labels, kept = infer.LABELS | {"desc": "uncertainty"}, [given["like"], truth]
     jobs = scans.plan(labels, (mean, infer.LABELS), kept, infer.default_grid(given))
@@ -70,7 +70,7 @@ def uncertainty(mean: str | None, report: str | None, **given: Any) -> None:
     outcome = scans.run(jobs, api.Uncertainty(**options.stated(arguments)))
     if report and outcome.records:
         rows = [
-            {"subject": nifti.stem(source), "method": record.get("method"), **record.get("summary", {})}
+            {"subject": naming.stem(source), "method": record.get("method"), **record.get("summary", {})}
             | {"scan": source}
             for source, record in outcome.records.items()
         ]

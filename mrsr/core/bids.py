@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from mrsr.core import nifti
+from mrsr.core import naming
 
 DESCRIPTION = "dataset_description.json"
 NAME = re.compile(r"(?:[a-z]+-[a-zA-Z0-9+]+_)*[a-zA-Z0-9]+")
@@ -30,7 +30,7 @@ def derived(stem: str, labels: Mapping[str, str]) -> str:
 
 def inherited(scan: Path) -> list[Path]:
     """The sidecars that apply to a scan in a data set, from the most general to the most particular."""
-    stem, folders = nifti.stem(scan), list(scan.absolute().parents[:4])
+    stem, folders = naming.stem(scan), list(scan.absolute().parents[:4])
     depth = next((n for n, folder in enumerate(folders, 1) if (folder / DESCRIPTION).is_file()), 0)
     if not is_name(stem):
         return []

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from mrsr.core import bids, files, nifti
+from mrsr.core import bids, files, naming
 from mrsr.core.errors import InputError, concerning
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def scans_in(folder: Path, skipped: Sequence[Path] = (), anatomy_only: bool = Fa
         return [path for path in paths if not unwanted(path)]
 
     found = [path.relative_to(folder) for path in _walk(folder, {path.resolve() for path in skipped})]
-    found = without(found, lambda p: NOT_INTENSITY.search(nifti.stem(p)), "masks, labels or phase images")
+    found = without(found, lambda p: NOT_INTENSITY.search(naming.stem(p)), "masks, labels or phase images")
     return without(
         found, lambda p: anatomy_only and NOT_ANATOMY & {*p.parts}, "scans that are not anatomical"
     )
@@ -60,7 +60,7 @@ def _walk(folder: Path, closed: set[Path]) -> Iterator[Path]:
         if path.is_dir():
             if path.name not in NOT_SOURCES and path.resolve() not in closed:
                 yield from _walk(path, closed)
-        elif path.name.lower().endswith(nifti.SUFFIXES):
+        elif path.name.lower().endswith(naming.SUFFIXES):
             yield path
 
 
@@ -78,7 +78,7 @@ def plan(
     jobs: dict[tuple[str, ...], Job] = {}
     for source, place in _sources(inputs, destinations, anatomy_only and not patterns):
         if not patterns or any(fnmatchcase(f"/{source}", f"*/{pattern}") for pattern in patterns):
-            stem, ending = nifti.stem(source), ".nii" if source.lower().endswith(".nii") else ".nii.gz"
+            stem, ending = naming.stem(source), ".nii" if source.lower().endswith(".nii") else ".nii.gz"
             named = place and bids.is_name(stem)
             targets = tuple(
                 str(to.folder / (place or "") / ((bids.derived(stem, to.labels) if named else stem) + ending))
@@ -87,7 +87,7 @@ def plan(
             roots = tuple(to.folder for to in destinations if place)
             jobs.setdefault((os.path.normpath(source), *targets), Job(source, targets, roots))
     if not jobs:
-        cause = "none fits --match" if patterns else f"their names must end in {', '.join(nifti.SUFFIXES)}"
+        cause = "none fits --match" if patterns else f"their names must end in {', '.join(naming.SUFFIXES)}"
         raise InputError(f"{inputs[0]}: no scans found; {cause}")
     _check_apart(list(jobs.values()), kept)
     return list(jobs.values())
@@ -114,12 +114,12 @@ def _sources(
 
 def _check_apart(jobs: Sequence[Job], kept: Sequence[str]) -> None:
     inputs = {
-        files.identity(path) for job in jobs for path in (job.source, nifti.sibling(job.source, ".json"))
+        files.identity(path) for job in jobs for path in (job.source, naming.sibling(job.source, ".json"))
     }
     inputs.update(map(files.identity, kept))
     makers: dict[str, Job] = {}
     for job in jobs:
-        sidecars = [nifti.sibling(target, ".json") for target in job.targets if job.roots]
+        sidecars = [naming.sibling(target, ".json") for target in job.targets if job.roots]
         for path in (*map(Path, job.targets), *sidecars):
             if (place := files.identity(path)) in inputs:
                 raise InputError(f"{job.source}: its output would replace an input; choose another --out-dir")

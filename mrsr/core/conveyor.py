@@ -5,9 +5,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from mrsr.core import bids, derivative, files, nifti
+from mrsr.core import bids, derivative, files, naming, nifti
 from mrsr.core.cohort import Job
-from mrsr.core.errors import InputError
+from mrsr.core.errors import DamagedError, InputError, concerning
 from mrsr.core.volume import Volume
 
 Convert = Callable[[Volume, str], list[Volume]]
@@ -28,7 +28,7 @@ def many(
     `stamp` is the digest of the settings that `convert` records.
     """
     outputs = [target for job in jobs for target in job.targets]
-    files.remove_partial([*map(Path, outputs), *(nifti.sibling(target, ".json") for target in outputs)])
+    files.remove_partial([*map(Path, outputs), *(naming.sibling(target, ".json") for target in outputs)])
 
     def read(job: Job) -> Volume | Record:
         earlier = [_earlier(target) for target in job.targets]
@@ -39,7 +39,7 @@ def many(
                 f"{job.targets[0]}: other options or weights made it; "
                 "choose another --out-dir, or replace it by leaving out --skip-existing"
             )
-        return earlier[0]
+        return nifti.read(job.source) if _changed_since(job.source, job.targets[0]) else earlier[0]
 
     def compute(job: Job, reading: Future[Volume | Record]) -> Future[Record]:
         try:
@@ -68,14 +68,19 @@ def _earlier(target: str) -> Record:
     """The record of an output that is already there and whole."""
     try:
         record = nifti.read(target).record if Path(target).is_file() else None
-    except InputError:
+    except DamagedError:
         # mrsr never leaves half a file under its own name, but an interrupted copy may.
         return {}
+    except InputError:
+        record = {}
     if record == {}:
-        raise InputError(
-            f"{target}: it is a scan that mrsr did not make; move it, or choose another --out-dir"
-        )
+        raise derivative.foreign(target)
     return record or {}
+
+
+def _changed_since(source: str, target: str) -> bool:
+    with concerning(source):
+        return Path(source).stat().st_mtime > Path(target).stat().st_mtime
 
 
 def _as_failure(job: Job, error: BaseException) -> InputError:
@@ -86,7 +91,7 @@ def _as_failure(job: Job, error: BaseException) -> InputError:
 
 def _write(job: Job, source: Volume, results: list[Volume], make_folders: bool = False) -> Record:
     """The main output goes last, so that all is there once it is."""
-    for root in job.roots if bids.is_name(nifti.stem(job.source)) else ():
+    for root in job.roots if bids.is_name(naming.stem(job.source)) else ():
         derivative.describe(root)
     for target, result in reversed(list(zip(job.targets, results, strict=False))):
         if make_folders:

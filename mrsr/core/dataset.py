@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mrsr.core import cohort, nifti, table
+from mrsr.core import cohort, naming, table
 from mrsr.core.errors import InputError, concerning
 
 log = logging.getLogger(__name__)
@@ -29,10 +29,12 @@ class Entry:
 
 def load(source: Path, seed: int, only: str | None = None) -> list[Entry]:
     """List the scans. Unless `only` or the source gives a split, subjects are split 70/12/18 by `seed`."""
+    if source.name.lower().endswith(naming.SUFFIXES):
+        raise InputError(f"{source}: this is one scan; give a folder of scans, or a CSV manifest")
     entries = _from_folder(source) if source.is_dir() else _from_manifest(source)
     with concerning(source):
         if not entries:
-            raise InputError(f"no scans found; their names must end in {', '.join(nifti.SUFFIXES)}")
+            raise InputError(f"no scans found; their names must end in {', '.join(naming.SUFFIXES)}")
         if only:
             return [replace(entry, split=only) for entry in entries]
         if not any(entry.split for entry in entries):
@@ -69,7 +71,7 @@ def save(entries: Sequence[Entry], target: Path) -> None:
 
 def _named(path: Path) -> Entry:
     """Take the subject and contrast from a BIDS or IXI name, if it is one."""
-    name = nifti.stem(path)
+    name = naming.stem(path)
     if match := re.match(r"(sub-[^_]+)_(?:.*_)?(.+)", name) or re.match(r"(IXI\d+)-(?:.*-)?(.+)", name):
         return Entry(path, match[1], match[2])
     return Entry(path, "", "")
@@ -84,7 +86,7 @@ def _from_folder(folder: Path) -> list[Entry]:
 def _in_folder(folder: Path, path: Path, shared: set[str]) -> Entry:
     """Describe the scan at `path` within `folder`. The `shared` folder names are in every scan's path."""
     named = _named(path)
-    names = [name for name in (*path.parent.parts, nifti.stem(path)) if name not in shared]
+    names = [name for name in (*path.parent.parts, naming.stem(path)) if name not in shared]
     subject_folders = [name for name in path.parent.parts if name.startswith("sub-")]
     telling = [CONTRAST.sub("", name).strip("_-. ") for name in names if not GENERIC.fullmatch(name)]
     subject = next(filter(None, [named.subject, *subject_folders, *telling]), str(path))

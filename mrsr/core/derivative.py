@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from mrsr import __version__
-from mrsr.core import bids, files, nifti, sidecar
+from mrsr.core import bids, files, naming, sidecar
+from mrsr.core.errors import InputError
 from mrsr.core.grid import parallel, triple
 from mrsr.core.volume import Volume
 
@@ -44,23 +45,37 @@ def describe(folder: Path) -> None:
         _write({"Name": "mrsr", "BIDSVersion": "1.10.0", **made}, folder / bids.DESCRIPTION)
 
 
+def foreign(path: files.Location) -> InputError:
+    return InputError(f"{path}: it is a file that mrsr did not make; move it, or choose another --out-dir")
+
+
 def accompany(source: str, scan: Volume, result: Volume, target: str) -> None:
     """Write what belongs beside `result`, which was made from the `scan` at `source`."""
     grid = scan.grid
     same_axes, found = parallel(result.grid, grid), sidecar.fields(source)
     kept = PHYSICS + OF_AXES * same_axes + OF_GRID * result.grid.matches(grid)
-    if found or bids.is_name(nifti.stem(target)):
+    if found or bids.is_name(naming.stem(target)):
         fields: dict[str, Any] = {"SkullStripped": _stripped(scan)}
         fields |= {key: found[key] for key in kept if key in found}
         if "_res-" in Path(target).name:
             fields["Resolution"] = f"{triple(result.grid.voxel)} mm voxels"
-        _write(fields | {"mrsr": result.record | {"version": __version__}}, nifti.sibling(target, ".json"))
+        if (earlier := _held(target, ".json")) and b'"mrsr"' not in earlier:
+            raise foreign(naming.sibling(target, ".json"))
+        _write(fields | {"mrsr": result.record | {"version": __version__}}, naming.sibling(target, ".json"))
     for ending in (".bval", ".bvec") * same_axes:
-        if nifti.sibling(source, ending).is_file():
-            with files.reading(nifti.sibling(source, ending)) as stream:
-                table = stream.read()
-            with files.writing(nifti.sibling(target, ending)) as stream:
+        if table := _held(source, ending):
+            if _held(target, ending) not in (b"", table) and not Path(target).exists():
+                raise foreign(naming.sibling(target, ending))
+            with files.writing(naming.sibling(target, ending)) as stream:
                 stream.write(table)
+
+
+def _held(scan: str, ending: str) -> bytes:
+    """The bytes of the file beside a scan, if there is one."""
+    if not naming.sibling(scan, ending).is_file():
+        return b""
+    with files.reading(naming.sibling(scan, ending)) as stream:
+        return stream.read()
 
 
 def _stripped(volume: Volume) -> bool:

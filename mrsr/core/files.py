@@ -13,6 +13,7 @@ from unicodedata import normalize
 from mrsr.core.errors import InputError, concerning
 
 PIPE = "-"
+DESCRIPTORS = ("/dev", "/dev/fd", "/proc/self/fd")
 Location = str | Path
 
 
@@ -65,13 +66,17 @@ def writing(target: Location, binary: bool = True) -> Iterator[IO[bytes]]:
         if target == PIPE:
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
-        elif Path(target).exists() and not Path(target).is_file():
-            # Renaming onto a device or a named pipe would replace it.
+        elif _is_stream(Path(target)):
             with Path(target).open("wb") as stream:
                 yield stream
         else:
             with _replacing(Path(target)) as stream:
                 yield stream
+
+
+def _is_stream(path: Path) -> bool:
+    """Whether it is a device, a named pipe or an open descriptor, which a rename would replace."""
+    return str(path.parent) in DESCRIPTORS or (path.exists() and not path.is_file())
 
 
 def remove_partial(targets: Sequence[Path]) -> None:

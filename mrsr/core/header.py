@@ -62,9 +62,10 @@ def _formless(header: Any) -> np.ndarray:
 
 def _affine(header: Any) -> np.ndarray:
     """The sform, else the qform, else the voxel sizes alone; in the header's unit."""
-    if header["sform_code"]:
-        return header.get_sform()
     qform = _qform(header)
+    # Some tools set the sform's code and leave it blank.
+    if header["sform_code"] and (qform is None or header.get_sform()[:3].any()):
+        return header.get_sform()
     return _formless(header) if qform is None else qform
 
 

@@ -1,5 +1,6 @@
 """Deciding how a scan was acquired: the options, else its record, else its sidecar, else its voxels."""
 
+import logging
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,6 +13,8 @@ from mrsr.core.grid import Grid
 from mrsr.core.protocol import SLICE_KINDS, Profile, Protocol, as_record
 from mrsr.core.sidecar import Sidecar
 from mrsr.core.volume import Volume
+
+log = logging.getLogger(__name__)
 
 # A real slice profile lies between a box and a Gaussian. The box undoes less blur, so it is the safe one.
 REAL_SLICES = "box"
@@ -111,6 +114,13 @@ def _converted(estimated: Protocol, hints: Hints, grid: Grid) -> Protocol:
     if stated and not (gapped and 0.5 < stated / grid.voxel[axis] < 1.5):
         fitting = np.flatnonzero(np.isclose(grid.voxel, stated, rtol=0.02))
         if not len(fitting):
+            if grid.thick_axis is not None and not hints.thickness:
+                log.info(
+                    "left out a sidecar whose slices are %g mm apart, since its scan's are %.3g; "
+                    "`infer --slice-thickness` can stand in for it",
+                    stated,
+                    grid.voxel[axis],
+                )
             return estimated
         axis = int(fitting[-1])
     profiles: tuple[Profile, ...] = (Profile("kspace"),) * 3

@@ -9,6 +9,7 @@ import numpy as np
 AIR = 0.06
 # And a voxel further from zero than this is an outlier.
 CEILING = 4.0
+RINGING = 0.05  # the most of a magnitude image's dark voxels that a spline takes below zero
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,14 @@ class Scale:
         if self.floor:
             data += np.float32(self.floor)
         return data
+
+
+def is_magnitude(unit: np.ndarray) -> bool:
+    """Noise about zero makes half of the air negative. Resampling a magnitude image leaves far less so."""
+    if unit.min() >= 0:
+        return True
+    negative = np.count_nonzero(unit < 0)
+    return bool(negative < RINGING * (negative + np.count_nonzero((unit > 0) & (unit < AIR))))
 
 
 def without_outliers(unit: np.ndarray) -> np.ndarray:

@@ -7,41 +7,28 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from math import prod
-from pathlib import Path
 from typing import IO, Any
 
 import nibabel as nib
 import numpy as np
 from isal import igzip, isal_zlib
 from nibabel.freesurfer.mghformat import MGHError
-from nibabel.spatialimages import HeaderDataError
+from nibabel.spatialimages import HeaderDataError, SpatialImage
 from nibabel.wrapstruct import WrapStructError
 
 from mrsr.core import files, header
-from mrsr.core.errors import InputError, concerning
+from mrsr.core.errors import DamagedError, InputError, concerning
 from mrsr.core.files import Location
 from mrsr.core.grid import Grid, triple
-from mrsr.core.volume import Volume
+from mrsr.core.volume import Volume, filled
 
 log = logging.getLogger(__name__)
 
-SUFFIXES = (".nii.gz", ".nii", ".mgz", ".mgh")
 MAX_VALUES = 2**32  # in a whole series
 MAX_EXTRA_BYTES = 2**26  # of extensions before the voxels, or of a trailer after them
 CHUNK = 2**24
 GZIP_FAULTS: Any = (EOFError, igzip.BadGzipFile, isal_zlib.error)
 HEADER_FAULTS = (HeaderDataError, WrapStructError, MGHError, KeyError, ValueError, OverflowError, OSError)
-
-
-def stem(path: Location) -> str:
-    """A file's name without its image suffix."""
-    name = Path(path).name
-    return next((name[: -len(s)] for s in SUFFIXES if name.lower().endswith(s)), name)
-
-
-def sibling(path: Location, ending: str) -> Path:
-    """The file of the same name with another ending, such as a sidecar."""
-    return Path(path).parent / (stem(path) + ending)
 
 
 def read(source: Location) -> Volume:
@@ -52,7 +39,7 @@ def read(source: Location) -> Volume:
         # Reading past the voxels makes gzip verify its checksum.
         _copy(stream, buffer, size + MAX_EXTRA_BYTES)
         if buffer.tell() < size:
-            raise InputError(f"truncated: the header needs {size:,} bytes and there are {buffer.tell():,}")
+            raise DamagedError(f"truncated: the header needs {size:,} bytes and there are {buffer.tell():,}")
         if stream.read(1):
             raise InputError("there is far more data than the header describes; the header is damaged")
         buffer.seek(0)
@@ -67,8 +54,14 @@ def read_grid(source: Location) -> Grid:
         return _grid(_read_header(stream)[2], files.describe(source))
 
 
+def check_image(image: Any, name: str) -> None:
+    if not isinstance(image, SpatialImage):
+        raise InputError(f"{name} is a {type(image).__name__}; give a nibabel image, as from nibabel.load")
+
+
 def grid_of_image(image: Any, name: str) -> Grid:
     """The grid of a caller's nibabel image, whose voxels are not read."""
+    check_image(image, name)
     with concerning(name):
         return _grid(_renewed(image, image.dataobj).header, name, image.affine)
 
@@ -86,6 +79,7 @@ def _grid(stored: Any, name: str, affine: np.ndarray | None = None) -> Grid:
 
 def from_image(image: Any, name: str) -> Volume:
     """Return a copy of a caller's nibabel image as a volume; `name` is for notes."""
+    check_image(image, name)
     if isinstance(source := getattr(image.dataobj, "file_like", None), str):
         # nibabel stops at the last voxel, so it never sees a wrong checksum.
         with _opened(source) if source.lower().endswith("gz") else nullcontext(io.BytesIO()) as stream:
@@ -109,7 +103,7 @@ def _volume(image: Any, name: str) -> Volume:
     if not np.isfinite([data.min(), data.max()]).all():
         missing = ~np.isfinite(data)
         log.warning("%s: filled %d voxels that were NaN or infinite", name, missing.sum())
-        data = _filled(data, missing)
+        data = filled(data, missing)
     return Volume(data, grid, stored, header.record_of(stored, grid), missing)
 
 
@@ -155,7 +149,7 @@ def _opened(source: Location) -> Iterator[IO[bytes]]:
             # No image format starts with gzip's first byte, and a pipe may show only one.
             yield igzip.IGzipFile(fileobj=raw, mode="rb") if raw.peek(1)[:1] == b"\x1f" else raw  # type: ignore[attr-defined,misc]
         except GZIP_FAULTS as error:
-            raise InputError(
+            raise DamagedError(
                 f"the gzip data is truncated or damaged ({error}); copy the file again"
             ) from error
 
@@ -186,7 +180,7 @@ def _read_header(stream: IO[bytes]) -> tuple[Any, io.BytesIO, Any]:
     _copy(stream, buffer, 544)
     start = buffer.getvalue()
     if not start:
-        raise InputError("it is empty")
+        raise DamagedError("it is empty")
     kind: Any
     if start[344:347] == b"n+1":
         kind = nib.Nifti1Image
@@ -216,15 +210,3 @@ def _check(stored: Any) -> int:
     if prod(shape) > MAX_VALUES:
         raise InputError(f"a shape of {triple(shape)} is past the limit of {MAX_VALUES:,} values")
     return prod(shape)
-
-
-def _filled(data: np.ndarray, missing: np.ndarray) -> np.ndarray:
-    """Give a stray missing voxel its neighbours' mean. A masked-out region becomes zero, like air."""
-    from scipy import ndimage
-
-    data = np.where(missing, np.float32(0), data)
-    size = (3, 3, 3, 1)[: data.ndim]
-    present = ndimage.uniform_filter((~missing).astype(np.float32), size)
-    stray = missing & (present > 0.68)
-    data[stray] = ndimage.uniform_filter(data, size)[stray] / present[stray]
-    return data

@@ -39,7 +39,7 @@ def check_seed(seed: int) -> None:
 
 
 def _numbers(given: Iterable[Any]) -> tuple[float, ...]:
-    """None, unless all are numbers."""
+    """Empty, unless all are numbers."""
     with suppress(TypeError, ValueError):
         return tuple(map(float, given))
     return ()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mrsr.core import bids, files, nifti
+from mrsr.core import bids, files, naming
 from mrsr.core.errors import InputError
 
 
@@ -36,7 +36,7 @@ def fields(scan: files.Location | None) -> dict[str, Any]:
     if scan is None or scan == files.PIPE:
         return {}
     found: dict[str, Any] = {}
-    for path in filter(Path.is_file, [*bids.inherited(Path(scan)), nifti.sibling(scan, ".json")]):
+    for path in filter(Path.is_file, [*bids.inherited(Path(scan)), naming.sibling(scan, ".json")]):
         with files.reading(path) as stream:
             try:
                 found |= json.loads(stream.read().decode("utf-8-sig", errors="replace")).items()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mrsr.core import dataset, nifti
+from mrsr.core import dataset, naming
 from mrsr.core.dataset import Entry
 from mrsr.core.errors import InputError, concerning
 
@@ -24,7 +24,7 @@ def lay_out(entries: Sequence[Entry], folder: Path) -> None:
                 if not entry.path.is_file():
                     raise InputError(f"{entry.path} is missing")
                 contrast = _plain(entry.contrast.removesuffix("w").removesuffix("W")).upper() or "MRI"
-                link = Path(entry.split, contrast, f"{number:04}-{_plain(nifti.stem(entry.path))}.nii.gz")
+                link = Path(entry.split, contrast, f"{number:04}-{_plain(naming.stem(entry.path))}.nii.gz")
                 (staging / link).parent.mkdir(parents=True, exist_ok=True)
                 (staging / link).symlink_to(entry.path.absolute())
                 for name in ("all", contrast):

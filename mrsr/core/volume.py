@@ -48,3 +48,15 @@ class Volume:
                 for output, part in zip(outputs, parts, strict=True):
                     output[..., index] = part
         return [replace(self, data=data, grid=grid, record=record, missing=None) for data in outputs]
+
+
+def filled(data: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """Give a stray missing voxel its neighbours' mean. A masked-out region becomes zero, like air."""
+    from scipy import ndimage
+
+    data = np.where(missing, np.float32(0), data)
+    size = (3, 3, 3, 1)[: data.ndim]
+    present = ndimage.uniform_filter((~missing).astype(np.float32), size)
+    stray = missing & (present > 0.68)
+    data[stray] = ndimage.uniform_filter(data, size)[stray] / present[stray]
+    return data

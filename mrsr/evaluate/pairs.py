@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from mrsr.core import files, nifti, table
+from mrsr.core import files, naming, nifti, table
 from mrsr.core.errors import InputError, concerning
 from mrsr.evaluate.metrics import NAMES, Scorer
 
@@ -99,4 +99,4 @@ def scored(pairs: Sequence[Pair], names: Sequence[str], noting_range: bool) -> I
 
 
 def _label(path: str) -> str:
-    return "stdin" if path == files.PIPE else nifti.stem(path)
+    return "stdin" if path == files.PIPE else naming.stem(path)

@@ -38,6 +38,8 @@ def load(path: Path, device: torch.device, task: str = "super-resolve") -> tuple
     with concerning(path):
         if card.task != task and card.task in TASKS:
             raise InputError(f"it was trained with --task {card.task}, so it cannot {task}")
+        if "progress" in card.training:
+            raise InputError("it is a run's state, for --resume; give the checkpoint beside it")
         return card, assemble(card, tensors, device)
 
 

@@ -50,9 +50,8 @@ class Patches:
         self.pool.check()
 
     def patch(self, number: int) -> Batch:
-        self.pool.turn(number // PATCHES_PER_TURN)
-        rng, side = default_rng([self.recipe.seed, 1, number]), self.recipe.patch
-        target, shapes = targets.varied(self.pool.pick(rng), side, rng)
+        (scan, rng), side = self._source(number), self.recipe.patch
+        target, shapes = targets.varied(scan, side, rng)
         pair = self._scanner(side, rng).pair(target, rng, stripped=rng.random() < STRIPPED)
         return replace(pair, shapes=shapes[None, None] * min(number / STRESS_IN, 1))
 
@@ -60,6 +59,11 @@ class Patches:
         for _ in range(count):
             target = targets.turned(targets.plain(scan, VALIDATION_PATCH, rng), rng).contiguous()
             yield self._scanner(VALIDATION_PATCH, rng).pair(target, rng)
+
+    def _source(self, number: int) -> tuple[Scan, Generator]:
+        self.pool.turn(number // PATCHES_PER_TURN)
+        rng = default_rng([self.recipe.seed, 1, number])
+        return self.pool.pick(rng), rng
 
     def _scanner(self, side: int, rng: Generator) -> Scanner:
         key = side, int(rng.integers(ACQUISITIONS))
@@ -74,9 +78,8 @@ class NoisyPatches(Patches):
     """Each patch is varied, then given noise of a random kind."""
 
     def patch(self, number: int) -> Batch:
-        self.pool.turn(number // PATCHES_PER_TURN)
-        rng = default_rng([self.recipe.seed, 1, number])
-        return noisy.pair(self.pool.pick(rng), self.recipe.patch, rng)
+        scan, rng = self._source(number)
+        return noisy.pair(scan, self.recipe.patch, rng)
 
     def held_out(self, scan: Scan, count: int, rng: Generator) -> Iterator[Batch]:
         for _ in range(count):

@@ -13,10 +13,10 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
-from mrsr.core import dataset
+from mrsr.core import dataset, nifti
 from mrsr.core.dataset import Entry
 from mrsr.core.errors import InputError
-from mrsr.core.recipe import RECIPES, task_of
+from mrsr.core.recipe import RECIPES
 from mrsr.core.runtime import Runtime
 from mrsr.neural import device, losses, streams, team
 from mrsr.neural.schedule import Schedule
@@ -43,6 +43,7 @@ class Request:
     max_time: float | None = None
     init: Path | None = None
     resume: bool = False
+    task: str | None = None
 
 
 @device.memory_errors()
@@ -71,14 +72,26 @@ def train(request: Request, entries: Sequence[Entry], runtime: Runtime) -> int:
             dataset.save([replace(entry, path=entry.path.absolute()) for entry in entries], manifest)
             subjects = [len({entry.subject for entry in part}) for part in (train_set, val_set)]
             log.info("training on %d subjects, validating on %d", *subjects)
+            if recipe.task != "denoise":
+                _note_thick_slices(train_set)
         return loop.run(runtime.quiet or crew.rank > 0)
+
+
+def _note_thick_slices(entries: Sequence[Entry]) -> None:
+    voxels = {entry.path: nifti.read_grid(entry.path).voxel for entry in entries}
+    if thick := [path for path, voxel in voxels.items() if voxel.max() >= 2 * voxel.min()]:
+        log.warning(
+            "%d of the scans have thick slices, such as %s; they teach nothing of the detail between slices",
+            len(thick),
+            thick[0],
+        )
 
 
 def _state(request: Request, where: torch.device) -> State:
     if request.resume and beside(request.out, "state.safetensors").exists():
         state = State.load(request.out, where)
         asked = (asdict(RECIPES[request.recipe]) if request.recipe else {}) | request.settings
-        if (task := state.recipe.task) != task_of(asked.get("wrapper", state.recipe.wrapper)):
+        if (task := state.recipe.task) != (request.task or task):
             raise InputError(f"{request.out}: its run has --task {task}; choose another --out")
         for fixed in ("wrapper", "factors", "loss", "optimiser", "weights", "seed"):
             if asked.get(fixed, was := getattr(state.recipe, fixed)) != was:

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mrsr import __version__, api
-from mrsr.core import bids, machine, nifti, sidecar
+from mrsr.core import bids, machine, naming, nifti, sidecar
 from mrsr.core.errors import InputError
 
 CLUSTER = Path(__file__).parents[2] / "bin" / "cluster"
@@ -191,7 +191,7 @@ JSON = st.recursive(
 )
 def test_any_sidecar_is_read_or_refused(tmp_path_factory, fields):
     scan = put(tmp_path_factory.getbasetemp() / "fuzzed.nii", affine=np.diag([1, 1, 4, 1]))
-    nifti.sibling(scan, ".json").write_text(json.dumps(fields))
+    naming.sibling(scan, ".json").write_text(json.dumps(fields))
     try:
         assert isinstance(sidecar.beside(scan), sidecar.Sidecar)
         assert np.isfinite(api.Infer("wiener")(nib.load(scan)).get_fdata()).all()
@@ -222,3 +222,28 @@ def test_labels_and_functional_runs_are_left_out_with_a_note(tmp_path):
     notes = mrsr("infer", "--model", "spline", "--out-dir", tmp_path / "out", tmp_path / "in").stderr
     assert [*contents(tmp_path / "out")] == ["T1_roi.nii"]
     assert b"3 masks" in notes and b"func/bold.nii" in notes
+
+
+@pytest.mark.parametrize("name", ["t1.nii", "t1.json", "t1.bval"])
+def test_a_users_file_in_the_output_folder_is_never_replaced(name, tmp_path):
+    scan, out = put(tmp_path / "in/t1.nii"), tmp_path / "out"
+    scan.with_suffix(".json").write_text('{"EchoTime": 0.1}')
+    scan.with_suffix(".bval").write_text("0")
+    out.mkdir()
+    unreadable = nib.Nifti1Image(np.ones((4, 4, 4), np.complex64), COARSE).to_bytes()
+    (out / name).write_bytes(unreadable if name == scan.name else b"{}")
+    before = contents(out)
+    assert f"{name}: it is a file that mrsr did not make" in refusal(*HALVE, "--out-dir", out, scan.parent)
+    assert contents(out)[name] == before[name]
+
+
+def test_skip_existing_redoes_a_scan_that_has_changed(tmp_path):
+    scan, out = put(tmp_path / "in/t1.nii"), tmp_path / "out"
+    mrsr(*HALVE, "--out-dir", out, scan)
+    mrsr(*HALVE, "--skip-existing", "--out-dir", out, put(scan, seed=1))
+    mrsr(*HALVE, "--out-dir", tmp_path / "fresh", scan)
+    assert contents(out) == contents(tmp_path / "fresh")
+
+
+def test_a_folder_without_out_dir_is_told_of_it(cohort, out):
+    assert "--out-dir" in refusal("infer", cohort, out)

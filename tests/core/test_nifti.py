@@ -187,3 +187,17 @@ def test_the_brief_record_keeps_the_acquisition(kind, width, noise, origin):
 @given(st.binary(max_size=80))
 def test_any_other_description_is_no_record(text):
     assert brief.record(b"mrsr 0.1.0 downsample " + text, Grid((4, 5, 6), OBLIQUE)) == {}
+
+
+def test_a_blank_sform_gives_way_to_the_qform(tmp_path):
+    image = nib.Nifti1Image(DATA, None)
+    image.header.set_qform(FLIPPED, 1)
+    image.header["sform_code"] = 1
+    (tmp_path / "in.nii").write_bytes(image.to_bytes())
+    np.testing.assert_allclose(nifti.read(tmp_path / "in.nii").grid.affine, FLIPPED, atol=1e-5)
+
+
+def test_an_open_descriptor_is_written_through(out):
+    with out.open("wb") as stream:
+        nifti.write(nifti.from_image(nib.Nifti1Image(DATA, FLIPPED), "a"), f"/dev/fd/{stream.fileno()}")
+    np.testing.assert_array_equal(nifti.read(out).data, DATA)

@@ -48,6 +48,14 @@ def test_the_rician_bias_goes(brain, net):
     assert abs((net(noisy) - brain.data)[dark].mean()) < 0.35 * (noisy - brain.data)[dark].mean()
 
 
+def test_a_splines_few_negative_voxels_do_not_hide_the_rician_bias(brain, net):
+    noisy, truth = (ndimage.shift(x, 0.3, mode="nearest") for x in (rician(brain.data, 12), brain.data))
+    assert noisy.min() < 0
+    np.testing.assert_array_equal(net(noisy), voxels(api.Denoise(noise_model="rician")(image_of(noisy))))
+    signed = truth + np.random.default_rng(0).normal(0, 12, truth.shape)
+    assert abs((net(signed) - truth)[(truth > 10) & (truth < 35)].mean()) < 1.5
+
+
 def test_noise_that_varies_is_removed_on_both_sides(brain, net):
     noisy = rician(brain.data, np.linspace(5, 18, 84))
     error = net(noisy) - brain.data
@@ -146,6 +154,8 @@ def test_training_makes_a_denoiser_that_only_denoise_takes(scans, tmp_path, out)
     mrsr("denoise", "--method", model, noisy, out)
     assert psnr(load(out), truth) > psnr(load(noisy), truth) + 2
     assert "cannot super-resolve" in refusal("infer", "--model", model, noisy, out)
+    assert "--task denoise" in refusal("train", "--task", "super-resolve", "--resume", "--out", model, scans)
+    assert "--resume" in refusal("denoise", "--method", tmp_path / "d.state.safetensors", noisy, out)
     with pytest.raises(api.InputError, match="cannot denoise"):
         api.Denoise("lean")
 

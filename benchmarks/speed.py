@@ -6,6 +6,7 @@ holds a volume, since a child's peak memory would start from its own.
 """
 
 import argparse
+import compileall
 import csv
 import os
 import re
@@ -173,6 +174,8 @@ def main():
     parser.add_argument("--full", action="store_true", help="every method and peer at every size: hours")
     given, table = parser.parse_args(), csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["size", "command", "interface", "seconds", "peak_gb", "psnr", "peer", "times_faster"])
+    # As pip has done for the peers.
+    compileall.compile_dir(models.PACKAGE, quiet=2)
     for size, shape in SIZES.items():
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 MAX_VALUES = 2**32  # in a whole series
 MAX_EXTRA_BYTES = 2**26  # of extensions before the voxels, or of a trailer after them
-CHUNK = 2**24
+CHUNK = 2**18  # stays in the cache
 GZIP_FAULTS: Any = (EOFError, igzip.BadGzipFile, isal_zlib.error)
 HEADER_FAULTS = (HeaderDataError, WrapStructError, MGHError, KeyError, ValueError, OverflowError, OSError)
 
@@ -45,7 +45,14 @@ def read(source: Location) -> Volume:
         buffer.seek(0)
         with _parsing():
             image = kind.from_stream(buffer)
-        return _volume(image, files.describe(source))
+        return _volume(image, _voxels(image.dataobj, buffer), files.describe(source))
+
+
+def _voxels(proxy: Any, buffer: io.BytesIO) -> Any:
+    """Unscaled voxels are used where they lie, since nibabel would copy them."""
+    if (proxy.slope, proxy.inter) != (1, 0) or proxy.offset % proxy.dtype.itemsize:
+        return proxy
+    return np.frombuffer(buffer.getbuffer(), proxy.dtype, prod(proxy.shape), proxy.offset)
 
 
 def read_grid(source: Location) -> Grid:
@@ -89,14 +96,14 @@ def from_image(image: Any, name: str) -> Volume:
         _check(image.header)
         with _parsing():
             data = np.array(image.dataobj, np.float32, order="F")
-        return _volume(_renewed(image, data), name)
+        return _volume(_renewed(image, data), data, name)
 
 
-def _volume(image: Any, name: str) -> Volume:
+def _volume(image: Any, voxels: Any, name: str) -> Volume:
     with _parsing():
         stored = header.as_nifti(image.header, image.affine)
         grid = header.grid_of(stored, name)
-        data = np.asarray(image.dataobj, dtype=np.float32)
+        data = np.asarray(voxels, dtype=np.float32)
     frames = data.size // prod(grid.shape)
     data = data.reshape(grid.shape if frames == 1 else (*grid.shape, frames), order="F")
     missing = None

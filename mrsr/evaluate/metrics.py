@@ -1,8 +1,9 @@
 """Scores of an estimate against a reference."""
 
 import logging
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from itertools import product
 from math import inf, log10, prod, sqrt
 
 import numpy as np
@@ -19,7 +20,8 @@ log = logging.getLogger(__name__)
 USUAL = ("mse", "rmse", "nrmse", "psnr", "ssim")
 NAMES = (*USUAL, "fsim")
 WINDOW = 7
-SLAB = 32  # slices scored at a time
+SIDE = 64  # of the boxes scored at a time, which fit in a core's cache
+Box = tuple[slice | int, ...]
 
 
 class Scorer:
@@ -62,8 +64,11 @@ class Scorer:
             if volume.missing is not None:
                 data = np.where(self._aligned(volume, volume.missing), truth, data)
 
-        errors = np.square((data - truth) / np.float32(self.range))
-        nmse = float(errors.mean(dtype=np.float64, where=kept))
+        def squares(box: Box) -> tuple[float, int]:
+            return _sum(np.square((data[box] - truth[box]) / np.float32(self.range)), kept[box])
+
+        total, count = np.sum(list(parallel.each(squares, _boxes(data.shape, (1, 1, 1)))), axis=0)
+        nmse = float(total / count)
         scores = {
             "mse": nmse * self.range**2,
             "rmse": sqrt(nmse) * self.range,
@@ -97,29 +102,22 @@ class Scorer:
 
     def _ssim(self, data: np.ndarray, kept: np.ndarray) -> float:
         """The mean over the windows that fit in the volume and are centred on a kept voxel."""
-        size, depth = prod(self.window), self.window[2] - 1
-        total, count = 0.0, 0
-        for frame in np.ndindex(data.shape[3:]):
-            for start in range(0, data.shape[2] - depth, SLAB):
-                slab = (slice(None), slice(None), slice(start, start + SLAB + depth), *frame)
-                x, y = (
-                    (v[slab] - np.float32(self.low)) / np.float32(self.range)
-                    for v in (data, self.reference.data)
-                )
-                window = partial(
-                    separable.apply, [_moving_mean(n, w) for n, w in zip(x.shape, self.window, strict=True)]
-                )
-                values = ssim_map(x, y, window, size / max(size - 1, 1), self.low / self.range)
-                inside = kept[slab][
-                    tuple(slice(w // 2, n - w // 2) for n, w in zip(x.shape, self.window, strict=True))
-                ]
-                total += float(values.sum(dtype=np.float64, where=inside))
-                count += int(np.count_nonzero(inside))
+        size = prod(self.window)
+
+        def summed(box: Box) -> tuple[float, int]:
+            low, span = np.float32(self.low), np.float32(self.range)
+            x, y = ((v[box] - low) / span for v in (data, self.reference.data))
+            sides = list(zip(x.shape, self.window, strict=True))
+            window = partial(separable.apply, [_moving_mean(n, w) for n, w in sides])
+            values = ssim_map(x, y, window, size / max(size - 1, 1), self.low / self.range)
+            return _sum(values, kept[box][tuple(slice(w // 2, n - w // 2) for n, w in sides)])
+
+        total, count = np.sum(list(parallel.each(summed, _boxes(data.shape, self.window))), axis=0)
         if not count:
             raise InputError(
                 "the mask lies wholly in the border that SSIM leaves out; drop ssim from --metrics"
             )
-        return total / count
+        return float(total / count)
 
     def _fsim(self, data: np.ndarray, kept: np.ndarray) -> float:
         """The mean over the axial slices in which the reference is not constant."""
@@ -143,6 +141,20 @@ class Scorer:
         return float(np.mean(scores))
 
 
+def _boxes(shape: Sequence[int], window: Sequence[int]) -> Iterator[Box]:
+    """Cover each frame so that every place of the window lies in one box."""
+    sides = zip(shape, window, strict=False)
+    spans = [[slice(i, i + SIDE + w - 1) for i in range(0, n - w + 1, SIDE)] for n, w in sides]
+    return product(*spans, *map(range, shape[3:]))
+
+
+def _sum(values: np.ndarray, kept: np.ndarray) -> tuple[float, int]:
+    """The sum of the kept values, and their number."""
+    count = int(np.count_nonzero(kept))
+    return float((values if count == kept.size else values[kept]).sum(dtype=np.float64)), count
+
+
+@cache
 def _moving_mean(length: int, width: int) -> np.ndarray:
     offsets = np.arange(length) - np.arange(length - width + 1)[:, None]
     return ((offsets >= 0) & (offsets < width)) / width

@@ -105,3 +105,13 @@ def test_fsim_equals_piqs(damage, expected, tmp_path):
     ]
     (row,) = rows(mrsr("metrics", "--metrics", "fsim", "--reference", *stacks))
     assert float(row["fsim"]) == pytest.approx(fsim(estimate * grey, truth * grey, truth >= 0), abs=1e-5)
+
+
+def test_a_volume_of_many_boxes_scores_as_a_whole(rng, tmp_path):
+    truth = rng.random((135, 71, 70), np.float32)
+    estimate = truth * rng.random((135, 71, 1), np.float32)
+    scans = (save(tmp_path / name, data) for name, data in [("a.nii", truth), ("b.nii", estimate)])
+    (row,) = rows(mrsr("metrics", "--reference", *scans))
+    ssim = reference.structural_similarity(truth, estimate, data_range=np.ptp(truth))
+    assert float(row["ssim"]) == pytest.approx(ssim, rel=1e-5)
+    assert float(row["mse"]) == pytest.approx(reference.mean_squared_error(truth, estimate), rel=1e-5)

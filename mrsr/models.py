@@ -41,7 +41,7 @@ def locate(model: str, task: str = "super-resolve") -> Path:
     if model in networks():
         raise InputError(
             f"no weights ship for {model}; give the file from "
-            f"`mrsr train --task {task} --model {model} --out {model}.safetensors SCANS` instead"
+            f"`mrsr train --model {model} --task {task} --out {model}.safetensors SCANS` instead"
         )
     choices = DENOISERS if task == "denoise" else upsamplers()
     raise InputError(f"{model}: no such model or file; the models are {', '.join(choices)}")

@@ -63,8 +63,9 @@ def test_beta_recovers_a_known_loss_of_sharpness(rng):
 
 def test_the_constraint_steepens_a_blurred_edge():
     step = np.broadcast_to(np.arange(40, dtype=np.float32) >= 20, (40, 40, 40))
+    # This needs a β of 2.5. Past the largest, 4, no candidate would fit and rounding would choose.
     blurred = (
-        ndimage.gaussian_filter(step.astype(np.float32), 2) * np.linspace(1, 2, 40, dtype=np.float32)[:, None]
+        ndimage.gaussian_filter(step.astype(np.float32), 1) * np.linspace(1, 2, 40, dtype=np.float32)[:, None]
     )
     sharp = step * np.linspace(1, 2, 40, dtype=np.float32)[:, None]
     change = gradient_profile.Constraint(sharp, blurred, 2).step(blurred)

@@ -121,11 +121,11 @@ def races(size, full):
             yield name, "pipes", f"cat {source} | {MRSR} {words} - - | cat", 1, []
             yield name, "--out-dir", f"{MRSR} {words} --out-dir out {' '.join(copies)}", COHORT, []
             yield name, "Python", f"{PYTHON} -c {shlex.quote(loop)}", COHORT, []
-    yield "metrics", "files", f"{MRSR} metrics -q --reference fine.nii.gz noisy.nii.gz", 1, ["skimage"]
+    score = f"{MRSR} metrics -q --reference fine.nii.gz"
+    yield "metrics", "files", f"{score} noisy.nii.gz", 1, ["skimage"]
     if size == "head" or full:
         yield "infer in float32", "files", f"{FLOAT32} infer -q {' '.join(UPSAMPLE)} out.nii.gz", 1, ["paper"]
         write_tables()
-        score = f"{MRSR} metrics -q --reference fine.nii.gz"
         yield "metrics", "pipes", f"cat noisy.nii.gz | {score} - | cat", 1, []
         yield "metrics", "--pairs", f"{MRSR} metrics -q --pairs pairs.csv", COHORT, []
         for name, words in TABLES.items():

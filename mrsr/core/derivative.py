@@ -59,22 +59,24 @@ def accompany(source: str, scan: Volume, result: Volume, target: str) -> None:
         fields |= {key: found[key] for key in kept if key in found}
         if "_res-" in Path(target).name:
             fields["Resolution"] = f"{triple(result.grid.voxel)} mm voxels"
-        if (earlier := _held(target, ".json")) and b'"mrsr"' not in earlier:
-            raise foreign(naming.sibling(target, ".json"))
-        _write(fields | {"mrsr": result.record | {"version": __version__}}, naming.sibling(target, ".json"))
+        path = naming.sibling(target, ".json")
+        if (earlier := _held(path)) and b'"mrsr"' not in earlier:
+            raise foreign(path)
+        _write(fields | {"mrsr": result.record | {"version": __version__}}, path)
     for ending in (".bval", ".bvec") * same_axes:
-        if table := _held(source, ending):
-            if _held(target, ending) not in (b"", table) and not Path(target).exists():
-                raise foreign(naming.sibling(target, ending))
-            with files.writing(naming.sibling(target, ending)) as stream:
+        if table := _held(naming.sibling(source, ending)):
+            path = naming.sibling(target, ending)
+            if _held(path) not in (b"", table) and not Path(target).exists():
+                raise foreign(path)
+            with files.writing(path) as stream:
                 stream.write(table)
 
 
-def _held(scan: str, ending: str) -> bytes:
-    """The bytes of the file beside a scan, if there is one."""
-    if not naming.sibling(scan, ending).is_file():
+def _held(path: Path) -> bytes:
+    """The file's bytes, if it exists."""
+    if not path.is_file():
         return b""
-    with files.reading(naming.sibling(scan, ending)) as stream:
+    with files.reading(path) as stream:
         return stream.read()
 
 

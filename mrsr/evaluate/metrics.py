@@ -1,7 +1,7 @@
 """Scores of an estimate against a reference."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import product
 from math import inf, log10, prod, sqrt
@@ -64,11 +64,11 @@ class Scorer:
             if volume.missing is not None:
                 data = np.where(self._aligned(volume, volume.missing), truth, data)
 
-        def squares(box: Box) -> tuple[float, int]:
-            return _sum(np.square((data[box] - truth[box]) / np.float32(self.range)), kept[box])
+        def squares(box: Box) -> np.ndarray:
+            return np.square((data[box] - truth[box]) / np.float32(self.range))
 
-        total, count = np.sum(list(parallel.each(squares, _boxes(data.shape, (1, 1, 1)))), axis=0)
-        nmse = float(total / count)
+        total, count = _summed(squares, kept, (1, 1, 1))
+        nmse = total / count
         scores = {
             "mse": nmse * self.range**2,
             "rmse": sqrt(nmse) * self.range,
@@ -104,20 +104,19 @@ class Scorer:
         """The mean over the windows that fit in the volume and are centred on a kept voxel."""
         size = prod(self.window)
 
-        def summed(box: Box) -> tuple[float, int]:
+        def similarities(box: Box) -> np.ndarray:
             low, span = np.float32(self.low), np.float32(self.range)
             x, y = ((v[box] - low) / span for v in (data, self.reference.data))
-            sides = list(zip(x.shape, self.window, strict=True))
+            sides = zip(x.shape, self.window, strict=True)
             window = partial(separable.apply, [_moving_mean(n, w) for n, w in sides])
-            values = ssim_map(x, y, window, size / max(size - 1, 1), self.low / self.range)
-            return _sum(values, kept[box][tuple(slice(w // 2, n - w // 2) for n, w in sides)])
+            return ssim_map(x, y, window, size / max(size - 1, 1), self.low / self.range)
 
-        total, count = np.sum(list(parallel.each(summed, _boxes(data.shape, self.window))), axis=0)
+        total, count = _summed(similarities, kept, self.window)
         if not count:
             raise InputError(
                 "the mask lies wholly in the border that SSIM leaves out; drop ssim from --metrics"
             )
-        return float(total / count)
+        return total / count
 
     def _fsim(self, data: np.ndarray, kept: np.ndarray) -> float:
         """The mean over the axial slices in which the reference is not constant."""
@@ -148,10 +147,19 @@ def _boxes(shape: Sequence[int], window: Sequence[int]) -> Iterator[Box]:
     return product(*spans, *map(range, shape[3:]))
 
 
-def _sum(values: np.ndarray, kept: np.ndarray) -> tuple[float, int]:
-    """The sum of the kept values, and their number."""
-    count = int(np.count_nonzero(kept))
-    return float((values if count == kept.size else values[kept]).sum(dtype=np.float64)), count
+def _summed(
+    values: Callable[[Box], np.ndarray], kept: np.ndarray, window: Sequence[int]
+) -> tuple[float, int]:
+    """The sum and the number of the `values` of windows that are centred on a kept voxel."""
+    centres = tuple(slice(w // 2, -(w // 2) or None) for w in window)
+
+    def part(box: Box) -> tuple[float, int]:
+        found, inside = values(box), kept[box][centres]
+        count = int(np.count_nonzero(inside))
+        return float((found if count == inside.size else found[inside]).sum(dtype=np.float64)), count
+
+    totals, counts = zip(*parallel.each(part, _boxes(kept.shape, window)), strict=True)
+    return sum(totals), sum(counts)
 
 
 @cache

@@ -14,21 +14,26 @@ import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from mrsr import models
-from mrsr.core import nifti, simulate
-from mrsr.core.acquisition import Acquisition
-from mrsr.core.dataset import Entry
-from mrsr.core.grid import Grid
-from mrsr.core.protocol import Profile
-from mrsr.core.recipe import Recipe
-from mrsr.core.runtime import Runtime
-from mrsr.neural import checkpoint, device, losses, streams, traits
-from mrsr.neural.context import Context
-from mrsr.neural.state import State
-from mrsr.neural.step import Stepper
-from mrsr.neural.team import Team
-from mrsr.neural.wrapper import WRAPPERS
-from mrsr.restore import Upsampler
+from mrsr import registry
+from mrsr.cohort.manifests import Entry
+from mrsr.image.acquisition import Profile
+from mrsr.image.grid import Grid
+from mrsr.io import images
+from mrsr.neural import device
+from mrsr.neural.data import datasets
+from mrsr.neural.inference import checkpoint
+from mrsr.neural.inference.wrappers import WRAPPERS
+from mrsr.neural.networks import noise_conditioning
+from mrsr.neural.networks.conditioning import Context
+from mrsr.neural.training import losses
+from mrsr.neural.training.distributed import Team
+from mrsr.neural.training.recipe import Recipe
+from mrsr.neural.training.state import State
+from mrsr.neural.training.step import Stepper
+from mrsr.physics.operators import Acquisition
+from mrsr.tasks import downsample
+from mrsr.tasks.upsample import Upsampler
+from mrsr.utils.runtime import Runtime
 
 WHERE, STEPS = device.choose("auto"), 30
 
@@ -47,7 +52,7 @@ def seconds(function, runs=1):
 def data_share(scan, wrapper):
     """Of a run's first steps, when no acquisition is cached yet."""
     recipe = Recipe(wrapper=wrapper)
-    making, stepping = (streams.build([Entry(Path(scan), "", "")], recipe, WHERE) for _ in range(2))
+    making, stepping = (datasets.build([Entry(Path(scan), "", "")], recipe, WHERE) for _ in range(2))
     state = State.begin("lean", recipe, None, WHERE)
     step = Stepper(state, stepping, losses.relative, Team(0, 1, WHERE))
 
@@ -82,22 +87,24 @@ def peak(width):
 
 
 def network_rate(name):
-    task = "denoise" if name == models.DENOISER else "super-resolve"
-    card, network = checkpoint.load(models.locate(name), WHERE, task)
+    task = "denoise" if name == registry.DENOISER else "super-resolve"
+    card, network = checkpoint.load(registry.locate(name), WHERE, task)
     fine = Grid((160 if card.network == "lean" else 80,) * 3, np.eye(4))
     image = torch.rand(1, 1, *fine.shape, device=WHERE)
     context = Context.of(Acquisition(fine, fine.scaled(2), [Profile("fsl")] * 3), False, WHERE)
     if task == "denoise":
-        context = Context([], torch.ones(1, traits.CONDITIONS, device=WHERE), torch.full_like(image, 0.05))
+        context = Context(
+            [], torch.ones(1, noise_conditioning.CONDITIONS, device=WHERE), torch.full_like(image, 0.05)
+        )
     return rate(lambda: WRAPPERS[card.wrapper].run(network.eval(), image, context))
 
 
 def volume_seconds(scan, model):
     """SCAN is put on 256x256x150 voxels and halved on every axis; the acquisition is not given."""
-    volume = nifti.read(scan)
+    volume = images.read(scan)
     fine = volume.grid.scaled(np.divide(volume.grid.shape, (256, 256, 150)))
     head = Upsampler("spline")(volume, fine)
-    coarse = replace(simulate.scan(head, fine.scaled(2)), record={})
+    coarse = replace(downsample.scan(head, fine.scaled(2)), record={})
     upsample = Upsampler(model, Runtime(quiet=True))
     # A GPU's first run also chooses its kernels.
     return seconds(lambda: upsample(coarse, fine), 3 if WHERE.type == "cuda" else 1)
@@ -109,7 +116,7 @@ def main(scan):
         print(f"data share of a {Recipe(wrapper=wrapper).task} step,{data_share(scan, wrapper):.3f}")
     best = max(peak(width) for width in (64, 128))
     print(f"peak TFLOP/s,{best:.2f}")
-    for name in (*models.shipped(), models.DENOISER):
+    for name in (*registry.shipped(), registry.DENOISER):
         print(f"{name}'s share of the peak,{network_rate(name) / best:.2f}", flush=True)
     for model in ("lean", "unet"):
         print(f"{model}'s seconds a volume on {WHERE.type},{volume_seconds(scan, model):.2f}", flush=True)

@@ -4,13 +4,14 @@ import sys
 from functools import partial
 
 from mrsr.classical import sparse
-from mrsr.core import nifti, simulate
 from mrsr.evaluate.metrics import Scorer
-from mrsr.restore import Upsampler
+from mrsr.io import images
+from mrsr.tasks import downsample
+from mrsr.tasks.upsample import Upsampler
 
 if __name__ == "__main__":
-    truth, upsample = nifti.read(sys.argv[1]), Upsampler("sparse")
-    low = simulate.scan(truth, truth.grid.scaled(2))
+    truth, upsample = images.read(sys.argv[1]), Upsampler("sparse")
+    low = downsample.scan(truth, truth.grid.scaled(2))
     print("constraint,psnr")
     for sharpness in (True, False):
         upsample.solver = partial(sparse.solve, sharpness=sharpness)

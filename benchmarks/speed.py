@@ -22,7 +22,7 @@ from statistics import median
 import nibabel as nib
 import numpy as np
 
-from mrsr import models
+from mrsr import registry
 
 HERE = Path(__file__).parent.absolute()
 PYTHON = shlex.quote(sys.executable)
@@ -51,9 +51,9 @@ MAIN = {
     ),
 }
 OTHERS = {
-    **{f"infer --model {m}": UPSAMPLE for m in models.upsamplers() if m not in ("lean", "spline")},
-    **{f"uncertainty --method {method}": UPSAMPLE for method in models.UNCERTAINTIES[1:]},
-    **{f"denoise --method {method}": DENOISE for method in models.PATCH_PCA},
+    **{f"infer --model {m}": UPSAMPLE for m in registry.upsamplers() if m not in ("lean", "spline")},
+    **{f"uncertainty --method {method}": UPSAMPLE for method in registry.UNCERTAINTIES[1:]},
+    **{f"denoise --method {method}": DENOISE for method in registry.PATCH_PCA},
 }
 TABLES = {"ttest": "scores.csv", "summary": "scores.csv", "plot violin": "scores.csv out.png"}
 SLOW_PEERS = {"paper", "bm4d", "dipy", "dipy_classic", "ants"}
@@ -81,7 +81,7 @@ def prepare(scan, shape):
     nib.Nifti1Image(np.broadcast_to(np.uint8(0), shape), affine).to_filename("fine.nii.gz")
     sigma = 0.03 * float(np.max(image.dataobj))
     noisy = (
-        "import nibabel as nib, numpy as np; from mrsr.core import noise; i = nib.load('fine.nii.gz'); "
+        "import nibabel as nib, numpy as np; from mrsr.physics import noise; i = nib.load('fine.nii.gz'); "
         f"x = noise.add(i.get_fdata(dtype='f4'), {sigma}, 'rician', np.random.default_rng(0)); "
         "nib.Nifti1Image(x, i.affine).to_filename('noisy.nii.gz')"
     )
@@ -175,7 +175,7 @@ def main():
     given, table = parser.parse_args(), csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["size", "command", "interface", "seconds", "peak_gb", "psnr", "peer", "times_faster"])
     # As pip has done for the peers.
-    compileall.compile_dir(models.PACKAGE, quiet=2)
+    compileall.compile_dir(registry.PACKAGE, quiet=2)
     for size, shape in SIZES.items():
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)

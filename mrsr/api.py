@@ -15,18 +15,21 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 
-from mrsr import models
-from mrsr.clean import Denoiser
-from mrsr.core import files, nifti, settings, sidecar, simulate, targets
-from mrsr.core.errors import InputError, concerning
-from mrsr.core.grid import Grid
-from mrsr.core.hints import Hints
-from mrsr.core.protocol import KINDS, NOISE_MODELS, check_thickness
-from mrsr.core.runtime import Runtime
-from mrsr.core.volume import Volume
+from mrsr import registry
+from mrsr.estimation.acquisition import Hints
 from mrsr.evaluate import calibration
-from mrsr.restore import Upsampler
-from mrsr.uncertain import STRENGTHS, Doubter
+from mrsr.image import output_grid
+from mrsr.image.acquisition import KINDS, NOISE_MODELS, check_thickness
+from mrsr.image.grid import Grid
+from mrsr.image.volume import Volume
+from mrsr.io import files, images, sidecar
+from mrsr.tasks import downsample
+from mrsr.tasks.denoise import Denoiser
+from mrsr.tasks.uncertainty import STRENGTHS, Doubter
+from mrsr.tasks.upsample import Upsampler
+from mrsr.utils import checks
+from mrsr.utils.errors import InputError, concerning
+from mrsr.utils.runtime import Runtime
 
 __all__ = ["Denoise", "Downsample", "Infer", "InputError", "Runtime", "Uncertainty"]
 log = logging.getLogger(__name__)
@@ -43,10 +46,10 @@ class Command:
 
     def outputs(self, image: Any) -> list[nib.Nifti1Image]:
         """The command's output, and any second one that it can write."""
-        nifti.check_image(image, "the input")
+        images.check_image(image, "the input")
         path = image.get_filename()
-        volume = nifti.from_image(image, path or "the image")
-        return [nifti.to_image(result) for result in self.run(volume, path)]
+        volume = images.from_image(image, path or "the image")
+        return [images.to_image(result) for result in self.run(volume, path)]
 
     def run(self, volume: Volume, path: str | None) -> list[Volume]:
         """The same for a volume. `path` is where it came from, for its sidecar and for messages."""
@@ -64,7 +67,7 @@ class Infer(Command):
 
     def __init__(
         self,
-        model: str | Path = models.DEFAULT,
+        model: str | Path = registry.DEFAULT,
         *,
         factor: Sizes = None,
         voxel: Sizes = None,
@@ -75,10 +78,10 @@ class Infer(Command):
     ) -> None:
         if sum(option is not None for option in (factor, voxel, like)) > 1:
             raise InputError("give only one of factor, voxel and like")
-        settings.check_choice("acquisition", acquisition, ("auto", *KINDS))
+        checks.check_choice("acquisition", acquisition, ("auto", *KINDS))
         check_thickness(acquisition, slice_thickness)
         self.factor, self.voxel = _sizes("factor", factor), _sizes("voxel", voxel)
-        self.like = like if like is None or isinstance(like, Grid) else nifti.grid_of_image(like, "like")
+        self.like = like if like is None or isinstance(like, Grid) else images.grid_of_image(like, "like")
         self.hints, self.upsampler = Hints(acquisition, slice_thickness), Upsampler(str(model), runtime)
         grid = self.like and (self.like.shape, self.like.affine.round(3).tolist())
         self.stamp = _digest(
@@ -89,19 +92,19 @@ class Infer(Command):
         return [self.upsampler(volume, self._target(volume.grid, name), self._hints(path))]
 
     def _hints(self, path: str | None) -> Hints:
-        wanted = self.upsampler.model not in models.INTERPOLATORS
+        wanted = self.upsampler.model not in registry.INTERPOLATORS
         return replace(self.hints, sidecar=sidecar.beside(path)) if wanted else self.hints
 
     def _target(self, grid: Grid, name: str) -> Grid:
         if self.factor:
-            return targets.scaled(grid, [1 / f for f in self.factor])
+            return output_grid.scaled(grid, [1 / f for f in self.factor])
         if self.voxel or self.like:
-            return self.like or targets.with_voxel(grid, self.voxel)
-        if (target := targets.default(grid)).matches(grid):
+            return self.like or output_grid.with_voxel(grid, self.voxel)
+        if (target := output_grid.default(grid)).matches(grid):
             message = (
                 "%s: no axis is coarser than %g mm, so it is left unchanged; --factor or --voxel go finer"
             )
-            log.info(message, name, targets.COARSE)
+            log.info(message, name, output_grid.COARSE)
         return target
 
 
@@ -110,7 +113,7 @@ class Uncertainty(Infer):
 
     def __init__(
         self,
-        model: str | Path = models.DEFAULT,
+        model: str | Path = registry.DEFAULT,
         *,
         method: str | None = None,
         strengths: Sequence[float] = STRENGTHS,
@@ -121,13 +124,13 @@ class Uncertainty(Infer):
         reference: Any = None,
         **options: Any,
     ) -> None:
-        settings.check_seed(seed)
+        checks.check_seed(seed)
         if blocks is not None and np.size(blocks) != 1:
             raise InputError("blocks is one size, in mm")
-        if len(strengths := settings.strengths(strengths)) * repeats < 2:
+        if len(strengths := checks.strengths(strengths)) * repeats < 2:
             raise InputError("a spread needs two or more passes; give more strengths or repeats")
         if reference is not None and not isinstance(reference, Volume):
-            reference = nifti.from_image(reference, "reference")
+            reference = images.from_image(reference, "reference")
         if reference is not None and all(options.get(key) is None for key in ("factor", "voxel", "like")):
             options["like"] = reference.grid
         super().__init__(model, **options)
@@ -151,7 +154,7 @@ class Denoise(Command):
 
     def __init__(
         self,
-        method: str | Path = models.DENOISER,
+        method: str | Path = registry.DENOISER,
         *,
         sigma: float | None = None,
         noise_model: str | None = None,
@@ -160,7 +163,7 @@ class Denoise(Command):
     ) -> None:
         if sigma is not None and not 0 < sigma < np.inf:
             raise InputError(f"sigma {sigma} is not a positive number")
-        settings.check_choice("noise_model", noise_model, (None, *NOISE_MODELS))
+        checks.check_choice("noise_model", noise_model, (None, *NOISE_MODELS))
         self.sigma, self.noise_model, self.residual = sigma, noise_model, residual
         self.denoiser = Denoiser(str(method), runtime, 1 + residual)
         self.stamp = _digest(self.denoiser.record, sigma, noise_model)
@@ -188,15 +191,15 @@ class Downsample(Command):
     ) -> None:
         if (factor is None) == (voxel is None):
             raise InputError("give one of factor and voxel")
-        settings.check_seed(seed)
-        narrowest, widest = settings.PROFILE_WIDTHS
+        checks.check_seed(seed)
+        narrowest, widest = checks.PROFILE_WIDTHS
         if not (0 <= noise <= 100 and narrowest <= profile_width <= widest):
             raise InputError(
                 f"noise must be a percentage, and profile_width from {narrowest:g} to {widest:g}"
             )
         kind = acquisition or ("fsl" if slice_thickness is None else "box")
-        settings.check_choice("acquisition", kind, KINDS)
-        settings.check_choice("noise_model", noise_model, (None, *NOISE_MODELS))
+        checks.check_choice("acquisition", kind, KINDS)
+        checks.check_choice("noise_model", noise_model, (None, *NOISE_MODELS))
         check_thickness(kind, slice_thickness)
         self.factor, self.voxel = _sizes("factor", factor), _sizes("voxel", voxel)
         self.settings = kind, slice_thickness, noise, noise_model, seed, profile_width
@@ -204,8 +207,10 @@ class Downsample(Command):
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
         grid = volume.grid
-        coarse = targets.with_voxel(grid, self.voxel) if self.voxel else targets.scaled(grid, self.factor)
-        return [simulate.scan(volume, coarse, *self.settings)]
+        coarse = (
+            output_grid.with_voxel(grid, self.voxel) if self.voxel else output_grid.scaled(grid, self.factor)
+        )
+        return [downsample.scan(volume, coarse, *self.settings)]
 
 
 def _digest(*values: object) -> str:
@@ -215,4 +220,4 @@ def _digest(*values: object) -> str:
 
 
 def _sizes(name: str, given: Sizes) -> tuple[float, ...]:
-    return () if given is None else settings.sizes(f"{name} {given}", np.ravel(given).tolist())
+    return () if given is None else checks.sizes(f"{name} {given}", np.ravel(given).tolist())

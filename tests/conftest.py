@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from helpers import COLIN, phantom, save
 
-from mrsr.core import nifti
-from mrsr.core.volume import Volume
+from mrsr.image.volume import Volume
+from mrsr.io import images
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None
@@ -43,5 +43,5 @@ def scans(tmp_path_factory):
 @pytest.fixture(scope="session")
 def brain():
     """A corner of a real head: cortex, skull, scalp and air."""
-    whole = nifti.read(COLIN)
+    whole = images.read(COLIN)
     return Volume(whole.data[10:82, 60:140, 70:154].copy(), whole.grid.lattice((72, 80, 84), 1, (10, 60, 70)))

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from helpers import MRSR, OBLIQUE, STRAIGHT, phantom, save
 
-from mrsr.core import separable
-from mrsr.core.budget import LIBRARIES
-from mrsr.core.grid import Grid
-from mrsr.core.volume import Volume
-from mrsr.restore import Upsampler
+from mrsr.image import separable
+from mrsr.image.grid import Grid
+from mrsr.image.volume import Volume
+from mrsr.tasks.upsample import Upsampler
+from mrsr.utils.resources import LIBRARIES
 
 # A child's peak starts from its parent's, so a small process stands between.
 PEAK = "import os, subprocess, sys; print(os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)[2].ru_maxrss)"

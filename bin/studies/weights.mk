@@ -30,5 +30,5 @@ quiet.done: rough.done
 
 # Python would read the link's `..` by name, and miss its environment.
 estimator.done:
-	"$$(readlink -f $(PACKAGE))/.venv/bin/python" -m mrsr.neural.estimator scans/all.csv estimator.safetensors
+	"$$(readlink -f $(PACKAGE))/.venv/bin/python" -m mrsr.neural.training.blur_estimator scans/all.csv estimator.safetensors
 	touch $@

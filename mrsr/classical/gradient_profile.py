@@ -8,7 +8,7 @@ as the scan's are in theirs. The paper defines neither the edge model nor the ra
 import numpy as np
 
 from mrsr.classical.differences import divergence, gradient
-from mrsr.core import kernels, separable
+from mrsr.image import kernels, separable
 
 WEIGHT = 0.001  # the paper's λ
 STRONG = 70  # the percentile of the gradient that an edge must pass

@@ -8,20 +8,20 @@ and primal-dual steps with an exact data term replace the 200 gradient steps of 
 import numpy as np
 from tqdm import trange
 
-from mrsr.classical import setting
+from mrsr.classical import common
 from mrsr.classical.differences import divergence, gradient
-from mrsr.core import separable
-from mrsr.core.acquisition import Acquisition
+from mrsr.image import separable
+from mrsr.physics.operators import Acquisition
 
 COPIES = 20  # of the fine volume, held at once
 ROUNDS, STEPS = 10, 8
-VARIATION, VARIATION_PER_NOISE, RANK = 0.01 * setting.GREY, 0.03, 0.01 * setting.GREY
+VARIATION, VARIATION_PER_NOISE, RANK = 0.01 * common.GREY, 0.03, 0.01 * common.GREY
 PENALTY, GROWTH = 0.001, 1.05  # ADMM's ρ
 REACH = 0.004  # how far one step may move a voxel
 
 
 def solve(scan: np.ndarray, operator: Acquisition, quiet: bool = True) -> np.ndarray:
-    scan = setting.prepared(scan, operator)
+    scan = common.prepared(scan, operator)
     image, fit = operator.inverse(scan), _Fit(scan, operator)
     weight = VARIATION + VARIATION_PER_NOISE * operator.noise
     step = REACH / weight

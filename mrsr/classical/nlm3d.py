@@ -7,17 +7,17 @@ undo no blur; the start is the linear inverse; and the strength halves on a fixe
 import numpy as np
 from tqdm import tqdm
 
-from mrsr.classical import nonlocal_means, setting
-from mrsr.core.acquisition import Acquisition
+from mrsr.classical import common, nonlocal_means
+from mrsr.physics.operators import Acquisition
 
 COPIES = 10  # of the fine volume, held at once
 STRENGTHS = (1, 1, 0.5, 0.5, 0.25, 0.25)
 
 
 def solve(scan: np.ndarray, operator: Acquisition, quiet: bool = True) -> np.ndarray:
-    scan = setting.prepared(scan, operator)
+    scan = common.prepared(scan, operator)
     image = operator.inverse(scan)
     strength = nonlocal_means.strength(image)
     for share in tqdm(STRENGTHS, unit="round", leave=False, disable=quiet or None):
-        image = setting.back_projected(nonlocal_means.filtered(image, strength * share), scan, operator)
+        image = common.back_projected(nonlocal_means.filtered(image, strength * share), scan, operator)
     return image

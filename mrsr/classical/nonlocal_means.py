@@ -5,9 +5,10 @@ from itertools import product
 
 import numpy as np
 
-from mrsr.classical.setting import GREY
-from mrsr.core import kernels, parallel, separable
-from mrsr.core.grid import Sampling
+from mrsr.classical.common import GREY
+from mrsr.image import kernels, separable
+from mrsr.image.grid import Sampling
+from mrsr.utils import parallel
 
 SEARCH = 3  # voxels each way
 SIMILAR = 0.6  # the most that two patches' means may differ, in strengths

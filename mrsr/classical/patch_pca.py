@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from mrsr.classical import patches
 from mrsr.classical.dictionary import CLUSTERS, Dictionary, energy, split
-from mrsr.core import kernels, separable
+from mrsr.image import kernels, separable
 
 COPIES = 8  # of the volume, held at once
 SIDE, KEPT, ROUNDS = 5, 10, 3

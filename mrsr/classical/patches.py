@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from mrsr.core import parallel
+from mrsr.utils import parallel
 
 SLAB = 2**20  # values of patches handled at a time, to stay in the cache
 

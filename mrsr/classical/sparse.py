@@ -11,12 +11,12 @@ replaces whole voxels, in four late iterations; and the linear inverse makes the
 import numpy as np
 from tqdm import tqdm
 
-from mrsr.classical import nonlocal_means, patch_pca, patches, setting
+from mrsr.classical import common, nonlocal_means, patch_pca, patches
 from mrsr.classical.dictionary import Dictionary, split
 from mrsr.classical.gradient_profile import Constraint
-from mrsr.core import interpolate
-from mrsr.core.acquisition import Acquisition
-from mrsr.core.intensity import AIR
+from mrsr.image import resampling
+from mrsr.image.intensity import AIR
+from mrsr.physics.operators import Acquisition
 
 COPIES = 14  # of the fine volume, held at once
 THRESHOLDS = np.geomspace(0.08, 0.005, 30)  # an iteration each, on the unit intensity scale
@@ -28,8 +28,8 @@ REDUCTIONS, SAMPLES = (1.25, 1.6, 2.2), 13_000  # patches from each copy
 
 def solve(scan: np.ndarray, operator: Acquisition, quiet: bool = True, sharpness: bool = True) -> np.ndarray:
     """`sharpness` applies the gradient-profile constraint."""
-    scan, rng = setting.prepared(scan, operator), np.random.default_rng(0)
-    upsampled = interpolate.onto(scan, operator.coarse, operator.fine, "spline")
+    scan, rng = common.prepared(scan, operator), np.random.default_rng(0)
+    upsampled = resampling.onto(scan, operator.coarse, operator.fine, "spline")
     constraint = Constraint(scan, upsampled, max(at.step for at in operator.samplings))
     image, noise = operator.inverse(scan), operator.noise / 2  # preparing the scan took the rest
     for number, threshold in enumerate(tqdm(THRESHOLDS, unit="round", leave=False, disable=quiet or None)):
@@ -45,12 +45,12 @@ def solve(scan: np.ndarray, operator: Acquisition, quiet: bool = True, sharpness
             image += constraint.step(image)
         if noise and number % PERIOD == PERIOD // 2:
             image = (image + patch_pca.gated(image, noise, rician=False, rounds=1)[0]) / 2
-        image = setting.back_projected(image, scan, operator)
+        image = common.back_projected(image, scan, operator)
     return image
 
 
 def _dictionary(image: np.ndarray, operator: Acquisition, rng: np.random.Generator) -> Dictionary:
-    copies = (interpolate.onto(image, operator.fine, operator.fine.scaled(r), "lanczos") for r in REDUCTIONS)
+    copies = (resampling.onto(image, operator.fine, operator.fine.scaled(r), "lanczos") for r in REDUCTIONS)
     rows = np.concatenate([patches.sample(copy, SIZE, np.abs(copy) > AIR, SAMPLES, rng) for copy in copies])
     return Dictionary.fit(split(rows)[1], rng)
 

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import click
 
 from mrsr.cli import options
-from mrsr.core import files
-from mrsr.core.errors import InputError
+from mrsr.io import files
+from mrsr.utils.errors import InputError
 
 if TYPE_CHECKING:
     from mrsr.api import Command
-    from mrsr.core.cohort import Job
-    from mrsr.core.conveyor import Record
+    from mrsr.cohort.plan import Job
+    from mrsr.cohort.runner import Record
 
 Labels = Mapping[str, str]
 
@@ -73,18 +73,19 @@ class Batch:
         `labels` are the entities that a BIDS name gains. `second` says where another output goes, if
         anywhere, and its labels. `kept` are the other files that the command reads.
         """
-        from mrsr.core import cohort, nifti
+        from mrsr.cohort import plan
+        from mrsr.io import images
 
         if self.out_dir is None:
             targets = (self.paths[1], *filter(None, second[:1]))
             check_apart(second[0], [self.paths[1]], [self.paths[0], *kept])
             for target in targets:
-                nifti.check_target(target)
-            return [cohort.Job(self.paths[0], targets)]
+                images.check_target(target)
+            return [plan.Job(self.paths[0], targets)]
         if second[0] == files.PIPE:
             raise click.UsageError("with --out-dir, a second output goes into a folder too, not to -")
-        places = [cohort.Destination(Path(to), names) for to, names in [(self.out_dir, labels), second] if to]
-        jobs = cohort.plan(self.paths, places, self.match, list(filter(None, kept)), anatomy_only)
+        places = [plan.Destination(Path(to), names) for to, names in [(self.out_dir, labels), second] if to]
+        jobs = plan.plan(self.paths, places, self.match, list(filter(None, kept)), anatomy_only)
         if self.shard is None:
             return jobs
         # Sorted, so that shards agree however their inputs were listed.
@@ -93,13 +94,13 @@ class Batch:
     def run(self, jobs: list["Job"], command: "Command") -> "Outcome":
         from tqdm import tqdm
 
-        from mrsr.core import conveyor
+        from mrsr.cohort import runner
 
         if self.out_dir is None:
-            return Outcome({jobs[0].source: conveyor.one(jobs[0], command.run)}, [])
+            return Outcome({jobs[0].source: runner.one(jobs[0], command.run)}, [])
         files.make_folder(self.out_dir)
         outcome, hidden = Outcome({}, []), options.is_quiet() or None
-        results = conveyor.many(jobs, command.run, command.stamp, self.skip_existing)
+        results = runner.many(jobs, command.run, command.stamp, self.skip_existing)
         for job, result in tqdm(results, total=len(jobs), unit="scan", disable=hidden):
             if isinstance(result, InputError):
                 # Said now as well as at the end, which a killed job never reaches.

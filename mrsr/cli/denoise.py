@@ -4,18 +4,18 @@ from typing import Any
 
 import click
 
-from mrsr import models
+from mrsr import registry
 from mrsr.cli import batch, options
 
 
 @click.command()
 @click.option(
     "--method",
-    default=models.DENOISER,
+    default=registry.DENOISER,
     show_default=True,
     metavar="NAME|FILE",
-    shell_complete=options.completing(models.DENOISERS),
-    help=f"{', '.join(models.DENOISERS)}, or a checkpoint.",
+    shell_complete=options.completing(registry.DENOISERS),
+    help=f"{', '.join(registry.DENOISERS)}, or a checkpoint.",
 )
 @click.option(
     "--sigma",

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from mrsr.cli import batch, options
-from mrsr.core import settings
-from mrsr.core.protocol import KINDS, SLICE_KINDS
+from mrsr.image.acquisition import KINDS, SLICE_KINDS
+from mrsr.utils import checks
 
 
 @click.command()
@@ -20,7 +20,7 @@ from mrsr.core.protocol import KINDS, SLICE_KINDS
 @options.slice_thickness
 @click.option(
     "--profile-width",
-    type=options.Number(*settings.PROFILE_WIDTHS),
+    type=options.Number(*checks.PROFILE_WIDTHS),
     metavar="VOXELS",
     help="The width of a gaussian or box on every axis, in coarse voxels.  [default: 1]",
 )

@@ -4,21 +4,21 @@ from typing import Any
 
 import click
 
-from mrsr import models
+from mrsr import registry
 from mrsr.cli import batch, options
-from mrsr.core import files
-from mrsr.core.protocol import KINDS
+from mrsr.image.acquisition import KINDS
+from mrsr.io import files
 
 LABELS = {"res": "hi", "desc": "sr"}
 
 settings = options.together(
     click.option(
         "--model",
-        default=models.DEFAULT,
+        default=registry.DEFAULT,
         show_default=True,
         metavar="NAME|FILE",
-        shell_complete=options.completing(models.upsamplers()),
-        help=f"{', '.join(models.upsamplers())}, or a checkpoint.",
+        shell_complete=options.completing(registry.upsamplers()),
+        help=f"{', '.join(registry.upsamplers())}, or a checkpoint.",
     ),
     options.factor("How many times finer"),
     options.voxel,
@@ -66,6 +66,6 @@ def default_grid(given: dict[str, Any]) -> bool:
 
 def arguments(given: dict[str, Any]) -> dict[str, Any]:
     """The options as `api.Infer` takes them."""
-    from mrsr.core import nifti
+    from mrsr.io import images
 
-    return options.with_runtime(given) | {"like": given["like"] and nifti.read_grid(given["like"])}
+    return options.with_runtime(given) | {"like": given["like"] and images.read_grid(given["like"])}

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from mrsr import models
+from mrsr import registry
 from mrsr.cli import options
-from mrsr.core import files
-from mrsr.core.errors import InputError
+from mrsr.io import files
+from mrsr.utils.errors import InputError
 
 
 @click.command()
@@ -27,14 +27,14 @@ def info(as_json: bool, as_csv: bool, names: tuple[str, ...]) -> None:
     """
     options.exclusive(json=as_json or None, csv=as_csv or None)
 
-    from mrsr import describe
-    from mrsr.core import table
+    from mrsr.io import table
+    from mrsr.tasks import info
 
     failed, rows = False, []
     for name in names:
         try:
-            is_model = name in (*models.networks(), models.DENOISER) and not Path(name).is_file()
-            facts = describe.model(name) if is_model or describe.is_checkpoint(name) else describe.scan(name)
+            is_model = name in (*registry.networks(), registry.DENOISER) and not Path(name).is_file()
+            facts = info.model(name) if is_model or info.is_checkpoint(name) else info.scan(name)
         except InputError as error:
             options.report(error)
             failed = True

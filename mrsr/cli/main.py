@@ -12,7 +12,7 @@ import click
 
 from mrsr import __version__
 from mrsr.cli import options
-from mrsr.core.errors import InputError
+from mrsr.utils.errors import InputError
 
 COMMANDS = (
     "infer",

@@ -3,8 +3,8 @@
 import click
 
 from mrsr.cli import options
-from mrsr.core import files
-from mrsr.core.errors import InputError
+from mrsr.io import files
+from mrsr.utils.errors import InputError
 
 
 @click.command()
@@ -46,9 +46,9 @@ def metrics(
     if [reference, pairs, mask, *estimates].count(files.PIPE) > 1:
         raise click.UsageError("only one file can be -")
 
-    from mrsr.core import table
     from mrsr.evaluate import pairs as pairing
     from mrsr.evaluate.metrics import NAMES, USUAL
+    from mrsr.io import table
 
     names = [name.strip().lower() for name in wanted.split(",")] if wanted else list(USUAL)
     if unknown := [name for name in names if name not in NAMES]:

@@ -12,10 +12,10 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from mrsr.core import machine, settings
-from mrsr.core.errors import InputError
-from mrsr.core.protocol import NOISE_MODELS, check_thickness
-from mrsr.core.runtime import Runtime
+from mrsr.image.acquisition import NOISE_MODELS, check_thickness
+from mrsr.utils import checks, resources
+from mrsr.utils.errors import InputError
+from mrsr.utils.runtime import Runtime
 
 Decorator = Callable[[Any], Any]
 log = logging.getLogger("mrsr")
@@ -77,7 +77,7 @@ POSITIVE = Number(min=0, min_open=True)
 
 def _one_or_three(value: str) -> tuple[float, ...]:
     with as_usage():
-        return settings.sizes(repr(value), re.split("[,x×]", value))
+        return checks.sizes(repr(value), re.split("[,x×]", value))
 
 
 def _device(value: str) -> str:
@@ -86,7 +86,7 @@ def _device(value: str) -> str:
 
 
 def _limit_threads(_ctx: click.Context, _param: click.Parameter, count: int | None) -> None:
-    machine.use_threads(count)
+    resources.use_threads(count)
 
 
 def _bytes(value: str) -> int:
@@ -158,7 +158,7 @@ noise_model = click.option(
 )
 seed = click.option(
     "--seed",
-    type=click.IntRange(0, settings.SEEDS[-1]),
+    type=click.IntRange(0, checks.SEEDS[-1]),
     metavar="N",
     help="Seeds all randomness.  [default: 0]",
 )

@@ -100,15 +100,15 @@ def slices(
 
     Example: mrsr plot slices --reference t1.nii.gz low.nii.gz restored.nii.gz slices.png
     """
-    from mrsr.core import naming, nifti
     from mrsr.evaluate import figures
     from mrsr.evaluate.slices import draw
+    from mrsr.io import files, images
 
     paths = [*([reference] if reference else []), *scans]
-    names = _names(labels, [naming.stem(path) for path in paths])
+    names = _names(labels, [files.stem(path) for path in paths])
     with figures.drawing(out) as figure:
-        volumes = list(zip(names, map(nifti.read, paths), strict=True))
-        spread = None if uncertainty is None else nifti.read(uncertainty)
+        volumes = list(zip(names, map(images.read, paths), strict=True))
+        spread = None if uncertainty is None else images.read(uncertainty)
         draw(figure, volumes, planes or ("axial", "coronal", "sagittal"), at, bool(reference), spread)
 
 
@@ -123,8 +123,8 @@ def training(against: str, labels: tuple[str, ...], logs: tuple[str, ...], out: 
 
     Example: mrsr plot training mine.log.csv curves.png
     """
-    from mrsr.core import table
     from mrsr.evaluate import charts, figures
+    from mrsr.io import table
 
     names = _names(labels, [Path(log).name.removesuffix(".csv").removesuffix(".log") for log in logs])
     names = names if len(set(names)) == len(names) else list(logs)

@@ -21,6 +21,6 @@ def split(test_only: bool, seed: int | None, scans: Path, out: Path) -> None:
 
     Example: mrsr split IXI/ study/
     """
-    from mrsr.core import dataset, study
+    from mrsr.cohort import manifests, study
 
-    study.lay_out(dataset.load(scans, seed or 0, "test" if test_only else None), out)
+    study.lay_out(manifests.load(scans, seed or 0, "test" if test_only else None), out)

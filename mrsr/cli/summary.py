@@ -3,7 +3,7 @@
 import click
 
 from mrsr.cli import options
-from mrsr.core import files
+from mrsr.io import files
 
 
 @click.command()
@@ -15,7 +15,7 @@ def summary(tables: tuple[str, ...], metric: str | None, by: tuple[str, ...]) ->
 
     Example: mrsr summary --metric nrmse --by factor scores.csv
     """
-    from mrsr.core import table
     from mrsr.evaluate import scores, stats
+    from mrsr.io import table
 
     table.write(stats.summarise(scores.read(tables, metric, by)), files.PIPE)

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from mrsr import models
+from mrsr import registry
 from mrsr.cli import options
-from mrsr.core import files
-from mrsr.core.protocol import MAX_FACTOR
-from mrsr.core.recipe import LOSSES, RECIPES, TASKS
+from mrsr.image.acquisition import MAX_FACTOR
+from mrsr.io import files
+from mrsr.neural.training.recipe import LOSSES, RECIPES, TASKS
 
 COUNT = click.IntRange(min=1)
 SECONDS = {"h": 3600, "m": 60, "s": 1, "": 1}
@@ -45,7 +45,7 @@ def _setting(
 
 
 @click.command()
-@click.option("--model", type=click.Choice(models.networks()), default=models.DEFAULT, show_default=True)
+@click.option("--model", type=click.Choice(registry.networks()), default=registry.DEFAULT, show_default=True)
 @click.option("--task", type=click.Choice(TASKS), help="[default: super-resolve]")
 @click.option(
     "--out", required=True, type=click.Path(path_type=Path), metavar="FILE", help="The best checkpoint."
@@ -127,19 +127,19 @@ def train(
             raise click.UsageError("--wrapper, --factors and --recipe paper do not apply to --task denoise")
         settings["wrapper"] = "denoise"
 
-    from mrsr.core import dataset
-    from mrsr.core.runtime import Runtime
+    from mrsr.cohort import manifests
+    from mrsr.utils.runtime import Runtime
 
     files.check_writable(out)
     settings = options.stated(settings)
     if "epochs" in settings:
         settings["steps"] = None
-    entries = dataset.load(scans, settings.get("seed", 0))
-    start = None if init is None else models.locate(init, task or TASKS[0])
+    entries = manifests.load(scans, settings.get("seed", 0))
+    start = None if init is None else registry.locate(init, task or TASKS[0])
 
-    from mrsr.neural import train as training
+    from mrsr.neural.training import trainer
 
-    request = training.Request(model, out, recipe, settings, max_time, start, resume, task)
-    if stopped := training.train(request, entries, Runtime(device, quiet=options.is_quiet())):
+    request = trainer.Request(model, out, recipe, settings, max_time, start, resume, task)
+    if stopped := trainer.train(request, entries, Runtime(device, quiet=options.is_quiet())):
         options.log.info("%s: stopped and saved; --resume continues", out)
         raise SystemExit(128 + stopped)

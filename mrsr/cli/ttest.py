@@ -3,7 +3,7 @@
 import click
 
 from mrsr.cli import options
-from mrsr.core import files
+from mrsr.io import files
 
 
 @click.command()
@@ -32,8 +32,8 @@ def ttest(
     chosen = {name: True for name, on in tests.items() if on}
     options.exclusive(**chosen)
 
-    from mrsr.core import table
     from mrsr.evaluate import scores, stats
+    from mrsr.io import table
 
     table.write(
         stats.compare(scores.read(tables, metric, by), next(iter(chosen), None), confidence), files.PIPE

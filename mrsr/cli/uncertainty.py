@@ -4,20 +4,21 @@ from typing import Any
 
 import click
 
-from mrsr import models
+from mrsr import registry
 from mrsr.cli import batch, infer, options
-from mrsr.core import files, settings
+from mrsr.io import files
+from mrsr.utils import checks
 
 
 def _strengths(value: str) -> tuple[float, ...]:
     with options.as_usage():
-        return settings.strengths(value.split(","))
+        return checks.strengths(value.split(","))
 
 
 @click.command()
 @click.option(
     "--method",
-    type=click.Choice(models.UNCERTAINTIES),
+    type=click.Choice(registry.UNCERTAINTIES),
     help="[default: predicted, the only calibrated one, if the model has it; else flips]",
 )
 @infer.settings
@@ -59,18 +60,18 @@ def uncertainty(mean: str | None, report: str | None, **given: Any) -> None:
         raise click.UsageError("shards would share --report; gather it afterwards, with --skip-existing")
 
     from mrsr import api
-    from mrsr.core import naming, nifti, table
+    from mrsr.io import images, table
 
     labels, kept = infer.LABELS | {"desc": "uncertainty"}, [given["like"], truth]
     jobs = scans.plan(labels, (mean, infer.LABELS), kept, infer.default_grid(given))
     batch.check_apart(report, [t for job in jobs for t in job.targets], [*kept, *(j.source for j in jobs)])
     if report and report != files.PIPE:
         files.check_writable(report)
-    arguments = infer.arguments(given) | {"reference": truth and nifti.read(truth)}
+    arguments = infer.arguments(given) | {"reference": truth and images.read(truth)}
     outcome = scans.run(jobs, api.Uncertainty(**options.stated(arguments)))
     if report and outcome.records:
         rows = [
-            {"subject": naming.stem(source), "method": record.get("method"), **record.get("summary", {})}
+            {"subject": files.stem(source), "method": record.get("method"), **record.get("summary", {})}
             | {"scan": source}
             for source, record in outcome.records.items()
         ]

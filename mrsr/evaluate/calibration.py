@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from mrsr.core import kernels, separable
-from mrsr.core.errors import InputError
-from mrsr.core.grid import samplings
-from mrsr.core.intensity import Scale
-from mrsr.core.volume import Volume
 from mrsr.evaluate.metrics import Scorer
+from mrsr.image import kernels, separable
+from mrsr.image.grid import samplings
+from mrsr.image.intensity import Scale
+from mrsr.image.volume import Volume
+from mrsr.utils.errors import InputError
 
 HEAD = 0.08  # on the unit intensity scale, after smoothing
 INTERVAL = 1.645  # standard deviations that hold 90 % of a normal distribution

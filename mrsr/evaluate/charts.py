@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from mrsr.core.errors import InputError
-from mrsr.core.table import Table
 from mrsr.evaluate.figures import look
 from mrsr.evaluate.scores import Scores
+from mrsr.io.table import Table
+from mrsr.utils.errors import InputError
 
 PANELS_ACROSS = 3
 

@@ -8,8 +8,8 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from mrsr.core import files
-from mrsr.core.errors import InputError
+from mrsr.io import files
+from mrsr.utils.errors import InputError
 
 FORMATS = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}  # with the metadata to leave out
 STYLE: Any = {

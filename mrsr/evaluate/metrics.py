@@ -8,12 +8,13 @@ from math import inf, log10, prod, sqrt
 
 import numpy as np
 
-from mrsr.core import parallel, separable
-from mrsr.core.errors import InputError
-from mrsr.core.grid import triple
-from mrsr.core.orientation import Orientation
-from mrsr.core.volume import Volume
 from mrsr.evaluate.ssim import ssim_map
+from mrsr.image import separable
+from mrsr.image.grid import triple
+from mrsr.image.orientation import Orientation
+from mrsr.image.volume import Volume
+from mrsr.utils import parallel
+from mrsr.utils.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from mrsr.core import files, naming, nifti, table
-from mrsr.core.errors import InputError, concerning
 from mrsr.evaluate.metrics import NAMES, Scorer
+from mrsr.io import files, images, table
+from mrsr.utils.errors import InputError, concerning
 
 log = logging.getLogger(__name__)
 
@@ -72,18 +72,18 @@ def scored(pairs: Sequence[Pair], names: Sequence[str], noting_range: bool) -> I
 
     @lru_cache(1)
     def scorer(reference: str, mask: str | None) -> Scorer:
-        truth = nifti.read(reference)
+        truth = images.read(reference)
         with concerning(files.describe(reference)):
             made = Scorer(truth)
         if mask is not None:
-            region = nifti.read(mask)
+            region = images.read(mask)
             with concerning(files.describe(mask)):
                 made.restrict(region)
         return made
 
     for pair in pairs:
         try:
-            judge, estimate = scorer(pair.reference, pair.mask), nifti.read(pair.estimate)
+            judge, estimate = scorer(pair.reference, pair.mask), images.read(pair.estimate)
             with concerning(files.describe(pair.estimate)):
                 scores = judge.score(estimate, names)
         except InputError as error:
@@ -99,4 +99,4 @@ def scored(pairs: Sequence[Pair], names: Sequence[str], noting_range: bool) -> I
 
 
 def _label(path: str) -> str:
-    return "stdin" if path == files.PIPE else naming.stem(path)
+    return "stdin" if path == files.PIPE else files.stem(path)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
-from mrsr.core import files, table
-from mrsr.core.errors import InputError, concerning
+from mrsr.io import files, table
+from mrsr.utils.errors import InputError, concerning
 
 log = logging.getLogger(__name__)
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from mrsr.core import interpolate
-from mrsr.core.errors import InputError
-from mrsr.core.grid import Grid
-from mrsr.core.intensity import AIR, Scale
-from mrsr.core.orientation import Orientation
-from mrsr.core.volume import Volume
+from mrsr.image import resampling
+from mrsr.image.grid import Grid
+from mrsr.image.intensity import AIR, Scale
+from mrsr.image.orientation import Orientation
+from mrsr.image.volume import Volume
+from mrsr.utils.errors import InputError
 
 PLANES = {"sagittal": 0, "coronal": 1, "axial": 2}
 BACKING = {"color": "black", "alpha": 0.6, "linewidth": 0, "pad": 1}  # of text over an image
@@ -40,7 +40,7 @@ def draw(
     def cut(volume: Volume, plane: str) -> np.ndarray:
         across = np.arange(3) == PLANES[plane]
         sheet = grid.lattice(np.where(across, 1, grid.shape), 1, across * centre)
-        return interpolate.onto(volume.frames[0], volume.grid, sheet, "nearest").squeeze(PLANES[plane]).T
+        return resampling.onto(volume.frames[0], volume.grid, sheet, "nearest").squeeze(PLANES[plane]).T
 
     pictures = {plane: [cut(volume, plane) for _, volume in scans] for plane in planes}
     errors: dict[str, list[np.ndarray | None]] = {}

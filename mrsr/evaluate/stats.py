@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from mrsr.core.errors import InputError, concerning
 from mrsr.evaluate.scores import Methods, Scores
+from mrsr.utils.errors import InputError, concerning
 
 log = logging.getLogger(__name__)
 

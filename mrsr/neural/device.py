@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 
-from mrsr.core.errors import InputError
+from mrsr.utils.errors import InputError
 
 
 def choose(name: str) -> torch.device:

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mrsr.core import kernels, separable
-from mrsr.core.grid import Sampling
+from mrsr.image import kernels, separable
+from mrsr.image.grid import Sampling
 
 
 def placed(matrices: separable.Matrices, device: torch.device) -> list[Tensor | None]:

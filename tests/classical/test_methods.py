@@ -3,7 +3,7 @@ import pytest
 from helpers import image_of, load, mrsr, psnr, rician, save, voxels
 
 from mrsr import api
-from mrsr.core import machine
+from mrsr.utils import resources
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +43,6 @@ def test_the_gate_gains_where_the_literal_rule_damages(brain, tmp_path, out):
 def test_threads_do_not_change_the_result(brain, monkeypatch):
     noisy, results = image_of(rician(brain.data[:40], 10)), []
     for count in (1, 3):
-        monkeypatch.setattr(machine, "threads", lambda count=count: count)
+        monkeypatch.setattr(resources, "threads", lambda count=count: count)
         results.append(voxels(api.Denoise("patch-pca")(noisy)))
     np.testing.assert_array_equal(*results)

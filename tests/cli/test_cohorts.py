@@ -15,8 +15,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mrsr import __version__, api
-from mrsr.core import bids, machine, naming, nifti, sidecar
-from mrsr.core.errors import InputError
+from mrsr.io import bids, files, images, sidecar
+from mrsr.utils import resources
+from mrsr.utils.errors import InputError
 
 CLUSTER = Path(__file__).parents[2] / "bin" / "cluster"
 HALVE = ["downsample", "--factor", "2"]
@@ -96,7 +97,7 @@ def test_a_bids_data_set_becomes_a_derivative(tmp_path):
     assert json.loads(made[bids.DESCRIPTION])["DatasetType"] == "derivative"
     fields = json.loads(made[t2 + ".json"])
     assert {*fields} == {"SkullStripped", "EchoTime", "Resolution", "mrsr"}
-    record = nifti.read(out / f"{t2}.nii.gz").record
+    record = images.read(out / f"{t2}.nii.gz").record
     assert (record["version"], record["model"], len(record["weights"])) == (__version__, "lean", 64)
     assert record["acquisition"]["thickness"][2] == 0.8
     assert "private" not in f"{made}{record}" and tmp_path.name not in f"{made}{record}"
@@ -156,10 +157,10 @@ def test_the_parallel_recipe_equals_one_process(cohort, tmp_path):
 def test_threads_and_memory_follow_the_job(monkeypatch, tmp_path):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
-    monkeypatch.setattr(machine, "CGROUPS", tmp_path)
+    monkeypatch.setattr(resources, "CGROUPS", tmp_path)
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "3")
     monkeypatch.setenv("SLURM_MEM_PER_NODE", "900")
-    assert (machine.threads(), machine.memory.__wrapped__()) == (3, 900 * 2**20)
+    assert (resources.threads(), resources.memory.__wrapped__()) == (3, 900 * 2**20)
 
 
 def test_a_grid_past_max_memory_is_refused_at_once(scan, out):
@@ -191,7 +192,7 @@ JSON = st.recursive(
 )
 def test_any_sidecar_is_read_or_refused(tmp_path_factory, fields):
     scan = put(tmp_path_factory.getbasetemp() / "fuzzed.nii", affine=np.diag([1, 1, 4, 1]))
-    naming.sibling(scan, ".json").write_text(json.dumps(fields))
+    files.sibling(scan, ".json").write_text(json.dumps(fields))
     try:
         assert isinstance(sidecar.beside(scan), sidecar.Sidecar)
         assert np.isfinite(api.Infer("wiener")(nib.load(scan)).get_fdata()).all()

@@ -6,7 +6,7 @@ from fsl.utils.image.resample import resample
 from helpers import AFFINES, FLIPPED, OBLIQUE, STRAIGHT, load, mrsr, phantom, psnr, refusal, rows, save, world
 from scipy import signal
 
-from mrsr import models
+from mrsr import registry
 
 THICK = np.diag([0.9, 1.5, 5, 1])
 
@@ -21,7 +21,7 @@ def centroid(path):
     return np.tensordot(weights, world(data.shape, nib.load(path).affine), 3) / weights.sum()
 
 
-@pytest.mark.parametrize("model", [*models.LINEAR, *models.shipped()])
+@pytest.mark.parametrize("model", [*registry.LINEAR, *registry.shipped()])
 def test_an_impulse_keeps_its_place_in_the_world(model, tmp_path):
     sources, centres = [], []
     for name, affine in AFFINES.items():

@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal
 from skimage.measure import block_reduce
 
-from mrsr.core import acquisition, kernels, separable
-from mrsr.core.acquisition import Acquisition
-from mrsr.core.grid import Grid, Sampling
-from mrsr.core.protocol import KINDS, Profile
+from mrsr.image import kernels, separable
+from mrsr.image.acquisition import KINDS, Profile
+from mrsr.image.grid import Grid, Sampling
+from mrsr.physics import operators
+from mrsr.physics.operators import Acquisition
 
 shapes = st.tuples(*[st.integers(1, 24)] * 3)
 factors = st.tuples(*[st.floats(1, 8)] * 3)
@@ -93,4 +94,4 @@ def test_gaussian_is_scipys_filter_at_the_slices(rng):
 def test_wrapped_kspace_is_told_from_cropped(periodic, rng):
     image = ndimage.gaussian_filter(rng.normal(size=(60, 20, 20)), 1) + np.linspace(0, 3, 60)[:, None, None]
     at = Sampling(60, 30, 0.5, 2)
-    assert acquisition.wraps(np.tensordot(kernels.fourier(at, periodic), image, 1), 0, at) == periodic
+    assert operators.wraps(np.tensordot(kernels.fourier(at, periodic), image, 1), 0, at) == periodic

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mrsr.core import dataset, table
-from mrsr.core.errors import InputError
+from mrsr.cohort import manifests
+from mrsr.io import table
+from mrsr.utils.errors import InputError
 
 
 def touch(folder, names):
@@ -21,7 +22,7 @@ def touch(folder, names):
 )
 def test_subjects_are_split_70_12_18_across_contrasts(layout, tmp_path):
     names = [layout.format(n, contrast) for n in range(100) for contrast in ("T1", "T2")]
-    entries = dataset.load(touch(tmp_path, [*names, "derivatives/x.nii", ".hidden.nii"]), seed=0)
+    entries = manifests.load(touch(tmp_path, [*names, "derivatives/x.nii", ".hidden.nii"]), seed=0)
     assert Counter(e.split for e in entries) == {"train": 140, "val": 24, "test": 36}
     assert len({(e.subject, e.split) for e in entries}) == 100
     assert len({e.contrast for e in entries}) == 2
@@ -31,7 +32,9 @@ def test_subjects_are_split_70_12_18_across_contrasts(layout, tmp_path):
     "layout", ["{1}/p{0}.nii", "p{0}/anat/{1}.nii", "raw/p{0}_{1}w.nii.gz", "site/sub-{0}/{1}.mgz"]
 )
 def test_one_persons_scans_are_one_subject(layout, tmp_path):
-    entries = dataset.load(touch(tmp_path, [layout.format(n, c) for n in range(5) for c in ("T1", "T2")]), 0)
+    entries = manifests.load(
+        touch(tmp_path, [layout.format(n, c) for n in range(5) for c in ("T1", "T2")]), 0
+    )
     assert (
         len({(e.subject, e.split) for e in entries})
         == len({(e.subject, e.contrast) for e in entries}) / 2
@@ -40,21 +43,21 @@ def test_one_persons_scans_are_one_subject(layout, tmp_path):
 
 
 def test_a_resumed_run_keeps_its_split_whatever_the_seed(tmp_path):
-    first = dataset.load(touch(tmp_path / "scans", [f"{n}.nii" for n in range(9)]), seed=5)
-    dataset.save(first, tmp_path / "split.csv")
-    assert dataset.as_before(dataset.load(tmp_path / "scans", seed=0), tmp_path / "split.csv") == first
+    first = manifests.load(touch(tmp_path / "scans", [f"{n}.nii" for n in range(9)]), seed=5)
+    manifests.save(first, tmp_path / "split.csv")
+    assert manifests.as_before(manifests.load(tmp_path / "scans", seed=0), tmp_path / "split.csv") == first
 
 
 def test_a_saved_split_reads_back(tmp_path):
-    entries = dataset.load(touch(tmp_path / "scans", ["=a,1.nii", "b.nii.gz", "c.mgz"]), seed=3)
-    dataset.save(entries, tmp_path / "split.csv")
-    assert dataset.load(tmp_path / "split.csv", seed=9) == entries
+    entries = manifests.load(touch(tmp_path / "scans", ["=a,1.nii", "b.nii.gz", "c.mgz"]), seed=3)
+    manifests.save(entries, tmp_path / "split.csv")
+    assert manifests.load(tmp_path / "split.csv", seed=9) == entries
 
 
 def test_a_subject_in_two_splits_is_refused(tmp_path):
     (tmp_path / "m.csv").write_text("path,subject,split\na.nii,s,train\nb.nii,s,val\n")
     with pytest.raises(InputError, match="subject s is in two splits"):
-        dataset.load(tmp_path / "m.csv", seed=0)
+        manifests.load(tmp_path / "m.csv", seed=0)
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from mrsr.core import interpolate
-from mrsr.core.errors import InputError
-from mrsr.core.grid import Grid
-from mrsr.core.intensity import Scale
-from mrsr.core.orientation import Orientation
+from mrsr.image import resampling
+from mrsr.image.grid import Grid
+from mrsr.image.intensity import Scale
+from mrsr.image.orientation import Orientation
+from mrsr.utils.errors import InputError
 
 grids = st.builds(Grid, st.tuples(*[st.integers(1, 15)] * 3), st.sampled_from(list(AFFINES.values())))
 turns = st.builds(Orientation, st.permutations([0, 1, 2]).map(tuple), st.tuples(*[st.booleans()] * 3))
@@ -51,7 +51,7 @@ def test_interpolators_are_scipys(method, order, rng):
     expected = ndimage.affine_transform(
         data, target.indices_in(source), output_shape=target.shape, order=order, mode="nearest"
     )
-    np.testing.assert_allclose(interpolate.onto(data, source, target, method), expected, atol=1e-4)
+    np.testing.assert_allclose(resampling.onto(data, source, target, method), expected, atol=1e-4)
 
 
 def test_the_intensity_scale_ignores_air_and_outliers(rng):

@@ -5,72 +5,77 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from mrsr.core import hints, noise, sidecar, simulate
-from mrsr.core.errors import InputError
-from mrsr.core.hints import Hints
-from mrsr.core.protocol import Profile
-from mrsr.core.sidecar import Sidecar
+from mrsr.estimation import acquisition
+from mrsr.estimation.acquisition import Hints
+from mrsr.image.acquisition import Profile
+from mrsr.io import sidecar
+from mrsr.io.sidecar import Sidecar
+from mrsr.physics import noise
+from mrsr.tasks import downsample
+from mrsr.utils.errors import InputError
 
 
 def unlabelled(volume, factor, kind, **more):
-    return replace(simulate.scan(volume, volume.grid.scaled(factor), kind, **more), record={})
+    return replace(downsample.scan(volume, volume.grid.scaled(factor), kind, **more), record={})
 
 
 @pytest.mark.parametrize("factor", [2, 3])
 @pytest.mark.parametrize("kind", ["fsl", "kspace"])
 def test_the_kind_is_found_from_the_voxels(kind, factor, brain):
-    protocol = hints.resolve(unlabelled(brain, factor, kind), Hints())
+    protocol = acquisition.resolve(unlabelled(brain, factor, kind), Hints())
     assert [p.kind for p in protocol.profiles] == [kind] * 3
     assert (protocol.noise, protocol.source) == (0, "the scan")
 
 
 def test_a_soft_scan_is_not_taken_for_a_blurred_one(brain):
     soft = replace(brain, data=ndimage.gaussian_filter(brain.data, 1))
-    assert hints.resolve(unlabelled(soft, 3, "kspace"), Hints()).profiles == (Profile("kspace"),) * 3
+    assert acquisition.resolve(unlabelled(soft, 3, "kspace"), Hints()).profiles == (Profile("kspace"),) * 3
 
 
 def test_thick_slices_are_found_on_any_axis(brain):
-    profiles = hints.resolve(unlabelled(brain, (1, 4, 1), "gaussian"), Hints()).profiles
+    profiles = acquisition.resolve(unlabelled(brain, (1, 4, 1), "gaussian"), Hints()).profiles
     assert [p.kind for p in profiles] == ["kspace", "gaussian", "kspace"]
 
 
 @pytest.mark.parametrize("model", ["rician", "gaussian"])
 def test_noise_is_measured(model, brain):
-    noisy = simulate.scan(brain, brain.grid.scaled(2), percent=3, model=model)
-    found = hints.resolve(replace(noisy, record={}), Hints()).noise
+    noisy = downsample.scan(brain, brain.grid.scaled(2), percent=3, model=model)
+    found = acquisition.resolve(replace(noisy, record={}), Hints()).noise
     assert found == pytest.approx(noisy.record["acquisition"]["noise"], rel=0.25)
 
 
 def test_noise_added_after_the_record_was_written_is_found(brain, rng):
-    low = simulate.scan(brain, brain.grid.scaled(2))
+    low = downsample.scan(brain, brain.grid.scaled(2))
     noisy = replace(low, data=noise.add(low.data, 5, "rician", rng))
-    assert hints.resolve(noisy, Hints()).noise == pytest.approx(5, rel=0.25)
+    assert acquisition.resolve(noisy, Hints()).noise == pytest.approx(5, rel=0.25)
 
 
 def test_a_second_downsample_keeps_what_is_known_of_the_other_axes(brain):
-    low = simulate.scan(brain, brain.grid.scaled((2, 1, 1)))
-    twice = simulate.scan(low, low.grid.scaled((1, 1, 3)), "box")
-    assert hints.recorded(twice)[0] == [Profile("fsl"), None, Profile("box")]
+    low = downsample.scan(brain, brain.grid.scaled((2, 1, 1)))
+    twice = downsample.scan(low, low.grid.scaled((1, 1, 3)), "box")
+    assert acquisition.recorded(twice)[0] == [Profile("fsl"), None, Profile("box")]
 
 
 def test_a_named_slice_profile_leaves_the_plane_alone(brain):
-    profiles = hints.resolve(unlabelled(brain, (1.5, 1.5, 4), "kspace"), Hints("gaussian")).profiles
+    profiles = acquisition.resolve(unlabelled(brain, (1.5, 1.5, 4), "kspace"), Hints("gaussian")).profiles
     assert [p.kind for p in profiles] == ["kspace", "kspace", "gaussian"]
 
 
 def test_the_option_mends_a_sidecars_thickness(brain):
     thick, wrong = unlabelled(brain, (1, 1, 4), "box"), Sidecar("2D", 40, 4)
     with pytest.raises(InputError, match="--slice-thickness"):
-        hints.resolve(thick, Hints(sidecar=wrong))
-    assert hints.resolve(thick, Hints(thickness=3, sidecar=wrong)).profiles[2] == Profile("box", 0.75)
+        acquisition.resolve(thick, Hints(sidecar=wrong))
+    assert acquisition.resolve(thick, Hints(thickness=3, sidecar=wrong)).profiles[2] == Profile("box", 0.75)
 
 
 def test_options_outrank_the_record_which_outranks_the_sidecar(brain):
-    thick = simulate.scan(brain, brain.grid.scaled((1, 1, 4)), "gaussian", thickness=3)
+    thick = downsample.scan(brain, brain.grid.scaled((1, 1, 4)), "gaussian", thickness=3)
     beside = Sidecar("2D", 2, 4)
-    assert hints.resolve(thick, Hints("box", 5, beside)).profiles[2] == Profile("box", 1.25)
-    assert hints.resolve(thick, Hints(sidecar=beside)).profiles[2] == Profile("gaussian", 0.75)
-    assert hints.resolve(replace(thick, record={}), Hints(sidecar=beside)).profiles[2] == Profile("box", 0.5)
+    assert acquisition.resolve(thick, Hints("box", 5, beside)).profiles[2] == Profile("box", 1.25)
+    assert acquisition.resolve(thick, Hints(sidecar=beside)).profiles[2] == Profile("gaussian", 0.75)
+    assert acquisition.resolve(replace(thick, record={}), Hints(sidecar=beside)).profiles[2] == Profile(
+        "box", 0.5
+    )
 
 
 @pytest.mark.parametrize(
@@ -83,7 +88,7 @@ def test_options_outrank_the_record_which_outranks_the_sidecar(brain):
 )
 def test_a_partial_sidecar_is_used(fields, expected, brain, tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(fields), encoding="utf-8-sig")
-    found = hints.resolve(
+    found = acquisition.resolve(
         unlabelled(brain, (1, 1, 4), "box"), Hints(sidecar=sidecar.beside(tmp_path / "a.nii.gz"))
     )
     assert (found.profiles[2], found.source) == (expected, "the sidecar")
@@ -91,7 +96,8 @@ def test_a_partial_sidecar_is_used(fields, expected, brain, tmp_path):
 
 def test_a_sidecar_left_over_from_another_grid_is_passed_over(brain):
     assert (
-        hints.resolve(unlabelled(brain, 2, "fsl"), Hints(sidecar=Sidecar("3D", 1, None))).source == "the scan"
+        acquisition.resolve(unlabelled(brain, 2, "fsl"), Hints(sidecar=Sidecar("3D", 1, None))).source
+        == "the scan"
     )
 
 
@@ -104,4 +110,4 @@ def test_a_broken_sidecar_is_named(tmp_path):
 @pytest.mark.parametrize("value", [0, 5, -5])
 def test_a_constant_scan_gives_a_finite_estimate(value, brain):
     flat = replace(brain, data=np.full_like(brain.data, value))
-    assert np.isfinite(hints.resolve(flat, Hints()).noise)
+    assert np.isfinite(acquisition.resolve(flat, Hints()).noise)

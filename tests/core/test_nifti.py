@@ -8,18 +8,19 @@ from helpers import FLIPPED, OBLIQUE, SHEARED, STRAIGHT, phantom, save
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mrsr.core import brief, files, nifti, simulate
-from mrsr.core.errors import InputError
-from mrsr.core.grid import Grid
-from mrsr.core.protocol import KINDS, Profile, as_record
+from mrsr.image.acquisition import KINDS, Profile, as_record
+from mrsr.image.grid import Grid
+from mrsr.io import descrip, files, images
+from mrsr.tasks import downsample
+from mrsr.utils.errors import InputError
 
 DATA = phantom((10, 12, 14)).round()
 PLAIN = nib.Nifti1Image(DATA, OBLIQUE).to_bytes()
 
 
 def halved(path, out):
-    volume = nifti.read(path)
-    nifti.write(simulate.scan(volume, volume.grid.scaled(2)), out)
+    volume = images.read(path)
+    images.write(downsample.scan(volume, volume.grid.scaled(2)), out)
     return nib.load(out)
 
 
@@ -45,10 +46,10 @@ def scaled_integers():
 )
 def test_every_form_reads_alike_whatever_its_name(content, tmp_path):
     (tmp_path / "scan.NII.GZ").write_bytes(content)
-    volume = nifti.read(tmp_path / "scan.NII.GZ")
+    volume = images.read(tmp_path / "scan.NII.GZ")
     np.testing.assert_array_equal(volume.data, DATA)
     np.testing.assert_allclose(volume.grid.affine, OBLIQUE, atol=1e-5)
-    assert nifti.read_grid(tmp_path / "scan.NII.GZ").matches(volume.grid)
+    assert images.read_grid(tmp_path / "scan.NII.GZ").matches(volume.grid)
     assert halved(tmp_path / "scan.NII.GZ", tmp_path / "out.nii").get_data_dtype() == np.float32
 
 
@@ -81,7 +82,7 @@ BAD = {
 def test_a_bad_file_is_refused_by_name(cause, tmp_path):
     (tmp_path / "bad.nii").write_bytes(BAD[cause])
     with pytest.raises(InputError, match=f"bad.nii: .*{cause}"):
-        nifti.read(tmp_path / "bad.nii")
+        images.read(tmp_path / "bad.nii")
 
 
 @settings(max_examples=300)
@@ -92,12 +93,12 @@ def test_a_corrupt_header_gives_a_volume_or_a_refusal(tmp_path_factory, changes)
         content[index] = value
     path.write_bytes(content)
     try:
-        volume = nifti.read(path)
+        volume = images.read(path)
     except InputError as error:
         assert "\n" not in str(error)
     else:
         assert np.isfinite(volume.data).all()
-        nifti.write(volume, path)
+        images.write(volume, path)
 
 
 def test_differing_forms_are_both_carried_with_their_codes(tmp_path, out, caplog):
@@ -116,7 +117,7 @@ def test_differing_forms_are_both_carried_with_their_codes(tmp_path, out, caplog
 def test_a_qform_only_source_gets_an_sform_when_the_grid_is_sheared(tmp_path, out):
     image = nib.Nifti1Image(DATA, None)
     image.set_qform(FLIPPED, 1)
-    nifti.write(replace(nifti.from_image(image, "a"), grid=Grid(DATA.shape, SHEARED)), out)
+    images.write(replace(images.from_image(image, "a"), grid=Grid(DATA.shape, SHEARED)), out)
     np.testing.assert_allclose(nib.load(out).affine, SHEARED, atol=1e-5)
 
 
@@ -126,7 +127,7 @@ def test_with_no_form_the_voxel_sizes_stand(tmp_path, caplog):
     nib.save(image, tmp_path / "in.nii")
     result = halved(tmp_path / "in.nii", tmp_path / "out.nii")
     assert (result.header["qform_code"], result.header["sform_code"]) == (0, 0)
-    np.testing.assert_allclose(nifti.read(tmp_path / "out.nii").grid.affine, result.affine)
+    np.testing.assert_allclose(images.read(tmp_path / "out.nii").grid.affine, result.affine)
     step = nib.affines.from_matvec(2 * np.eye(3), [0.5] * 3)
     np.testing.assert_allclose(result.affine, nib.load(tmp_path / "in.nii").affine @ step)
     assert "no sform or qform" in caplog.text
@@ -138,7 +139,7 @@ def test_units_and_the_time_step_are_kept(unit, size, tmp_path, out):
     image.header.set_xyzt_units(unit, "msec")
     image.header["pixdim"][4] = 750
     nib.save(image, tmp_path / "in.nii")
-    np.testing.assert_allclose(nifti.read(tmp_path / "in.nii").grid.voxel, 1, rtol=1e-6)
+    np.testing.assert_allclose(images.read(tmp_path / "in.nii").grid.voxel, 1, rtol=1e-6)
     result = halved(tmp_path / "in.nii", out)
     assert result.header.get_xyzt_units() == (unit, "msec")
     np.testing.assert_allclose(result.header.get_zooms(), [2 * size] * 3 + [750], rtol=1e-6)
@@ -148,7 +149,7 @@ def test_units_and_the_time_step_are_kept(unit, size, tmp_path, out):
 def test_missing_voxels_are_filled_and_counted(tmp_path, caplog):
     data = np.full((10, 12, 14), 7, np.float32)
     data[5, 6, 7], data[5, 6, 10], data[:2] = np.nan, np.inf, np.nan
-    volume = nifti.read(save(tmp_path / "in.nii", data))
+    volume = images.read(save(tmp_path / "in.nii", data))
     np.testing.assert_allclose(volume.data[2:], 7, rtol=1e-6)
     assert not volume.data[:2].any()
     assert "filled 338 voxels" in caplog.text
@@ -156,12 +157,12 @@ def test_missing_voxels_are_filled_and_counted(tmp_path, caplog):
 
 def test_the_record_lapses_when_another_tool_changes_the_grid(scan, out, tmp_path):
     image = halved(scan, out)
-    assert nifti.read(out).record["command"] == "downsample"
+    assert images.read(out).record["command"] == "downsample"
     nib.save(
         nib.Nifti1Image(image.dataobj[..., ::2], image.affine @ np.diag([1, 1, 2, 1]), image.header),
         tmp_path / "b.nii",
     )
-    assert nifti.read(tmp_path / "b.nii").record == {}
+    assert images.read(tmp_path / "b.nii").record == {}
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(out):
@@ -179,14 +180,14 @@ def test_the_brief_record_keeps_the_acquisition(kind, width, noise, origin):
     grid, profile = Grid((4, 5, 6), OBLIQUE), Profile(kind, width)
     record = {"version": "0.1.0", "command": "denoise", "known_from": origin}
     record["acquisition"] = as_record([profile, None, profile], noise)
-    text = brief.of(record | {"model": "checkpoint", "weights": "f" * 64}, grid)
-    assert len(text) < 80 and brief.record(text, grid).items() >= record.items()
-    assert brief.record(text, grid.scaled(2)) == {}
+    text = descrip.of(record | {"model": "checkpoint", "weights": "f" * 64}, grid)
+    assert len(text) < 80 and descrip.record(text, grid).items() >= record.items()
+    assert descrip.record(text, grid.scaled(2)) == {}
 
 
 @given(st.binary(max_size=80))
 def test_any_other_description_is_no_record(text):
-    assert brief.record(b"mrsr 0.1.0 downsample " + text, Grid((4, 5, 6), OBLIQUE)) == {}
+    assert descrip.record(b"mrsr 0.1.0 downsample " + text, Grid((4, 5, 6), OBLIQUE)) == {}
 
 
 def test_a_blank_sform_gives_way_to_the_qform(tmp_path):
@@ -194,10 +195,10 @@ def test_a_blank_sform_gives_way_to_the_qform(tmp_path):
     image.header.set_qform(FLIPPED, 1)
     image.header["sform_code"] = 1
     (tmp_path / "in.nii").write_bytes(image.to_bytes())
-    np.testing.assert_allclose(nifti.read(tmp_path / "in.nii").grid.affine, FLIPPED, atol=1e-5)
+    np.testing.assert_allclose(images.read(tmp_path / "in.nii").grid.affine, FLIPPED, atol=1e-5)
 
 
 def test_an_open_descriptor_is_written_through(out):
     with out.open("wb") as stream:
-        nifti.write(nifti.from_image(nib.Nifti1Image(DATA, FLIPPED), "a"), f"/dev/fd/{stream.fileno()}")
-    np.testing.assert_array_equal(nifti.read(out).data, DATA)
+        images.write(images.from_image(nib.Nifti1Image(DATA, FLIPPED), "a"), f"/dev/fd/{stream.fileno()}")
+    np.testing.assert_array_equal(images.read(out).data, DATA)

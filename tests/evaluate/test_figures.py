@@ -3,10 +3,10 @@ import pytest
 from helpers import FLIPPED, mrsr, phantom, refusal
 from matplotlib.figure import Figure
 
-from mrsr.core import simulate
-from mrsr.core.grid import Grid
-from mrsr.core.volume import Volume
 from mrsr.evaluate import slices
+from mrsr.image.grid import Grid
+from mrsr.image.volume import Volume
+from mrsr.tasks import downsample
 
 ODD = r"_$\oops$ <b>"
 SCORES = "subject,method,factor,ssim\n" + "".join(
@@ -37,7 +37,7 @@ def test_a_forgotten_output_does_not_overwrite_a_scan(scan):
 
 def test_slices_share_scales_and_keep_the_true_aspect():
     truth = Volume(phantom(), Grid((30, 34, 38), FLIPPED @ np.diag([1, 1, 2, 1])))
-    low, figure = simulate.scan(truth, truth.grid.scaled((1, 2, 1))), Figure()
+    low, figure = downsample.scan(truth, truth.grid.scaled((1, 2, 1))), Figure()
     slices.draw(figure, [("truth", truth), ("low", low)], ["axial"], differences=True, uncertainty=truth)
     first, second, spread, difference = (image for axes in figure.axes for image in axes.images)
     assert first.get_clim() == second.get_clim() and spread.get_clim() == difference.get_clim()

@@ -3,9 +3,9 @@ import pytest
 from helpers import mrsr, refusal, rows
 from scipy import stats
 
-from mrsr.core.errors import InputError
 from mrsr.evaluate import scores
 from mrsr.evaluate.stats import compare
+from mrsr.utils.errors import InputError
 
 A, B = [28.5, 30.4, 32.6, 34.5, 36.5], [28, 30, 32, 34, 36]
 

@@ -12,8 +12,8 @@ from skimage.measure import block_reduce
 from skimage.restoration import denoise_nl_means
 
 from mrsr import api
-from mrsr.core import nifti
-from mrsr.core.budget import LIBRARIES
+from mrsr.io import images
+from mrsr.utils.resources import LIBRARIES
 
 TOP = 254  # Colin27's maximum, which noise is a percentage of
 
@@ -90,7 +90,7 @@ def test_the_anatomy_of_coarse_scans_does_not_pass_for_noise(step, brain):
     truth = block_reduce(brain.data[:, :78], step, np.mean)
     noisy = image_of(rician(truth, 2), np.diag([*step, 1]))
     clean = api.Denoise()(noisy)
-    assert nifti.from_image(clean, "").record["sigma"] < 3
+    assert images.from_image(clean, "").record["sigma"] < 3
     assert psnr(voxels(clean), truth) > psnr(voxels(noisy), truth)
 
 
@@ -135,7 +135,7 @@ def test_the_command_finds_the_level_saves_the_residual_and_heeds_sigma(brain, t
     scan, removed = save(tmp_path / "in.nii", rician(brain.data, 12)), tmp_path / "removed.nii"
     mrsr("denoise", "--residual", removed, scan, out)
     np.testing.assert_allclose(load(out) + load(removed), load(scan), atol=1e-3)
-    assert nifti.read(out).record["sigma"] == pytest.approx(12, rel=0.1)
+    assert images.read(out).record["sigma"] == pytest.approx(12, rel=0.1)
     assert np.std(voxels(api.Denoise(sigma=1)(nib.load(scan))) - load(scan)) < 0.3 * np.std(load(removed))
 
 

@@ -7,13 +7,15 @@ from helpers import image_of, phantom
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from mrsr import api, models
-from mrsr.core import dataset
-from mrsr.core.recipe import LOSSES, Recipe
-from mrsr.neural import device, losses, streams
+from mrsr import api, registry
+from mrsr.cohort import manifests
+from mrsr.neural import device
+from mrsr.neural.data import datasets
 from mrsr.neural.networks.lean import Lean
-from mrsr.neural.state import State
-from mrsr.neural.step import Objective
+from mrsr.neural.training import losses
+from mrsr.neural.training.recipe import LOSSES, Recipe
+from mrsr.neural.training.state import State
+from mrsr.neural.training.step import Objective
 
 META, aten = torch.device("meta"), torch.ops.aten
 COARSE = image_of(phantom((15, 17, 19)), np.diag([2, 2, 2, 1]))
@@ -55,7 +57,7 @@ def test_the_check_sees_a_stray_tensor(elsewhere):
 
 
 @pytest.mark.parametrize("kind", ["fsl", "kspace"])
-@pytest.mark.parametrize("model", models.shipped())
+@pytest.mark.parametrize("model", registry.shipped())
 def test_inference_fetches_only_a_sample_and_the_result(model, kind, elsewhere):
     infer = api.Infer(model, acquisition=kind)
     with elsewhere:
@@ -82,14 +84,14 @@ def test_denoising_fetches_only_the_result(elsewhere):
     [
         ("lean", {"wrapper": "denoise"}),
         ("unet", {"wrapper": "plain", "factors": (2,)}),
-        *((name, {}) for name in models.networks() if name != "shuffleunet"),
+        *((name, {}) for name in registry.networks() if name != "shuffleunet"),
         *(("unet", {"loss": loss}) for loss in LOSSES[1:]),
     ],
 )
 def test_training_fetches_nothing(name, settings, scans, elsewhere):
     recipe = Recipe(patch=16, weights="free", **settings)
     state = State.begin(name, recipe, None, META)
-    stream = streams.build(dataset.load(scans, 0)[:1], recipe, META)
+    stream = datasets.build(manifests.load(scans, 0)[:1], recipe, META)
     objective = Objective(state, losses.build(recipe.loss, "unet", META))
     with elsewhere:
         objective([stream.patch(number) for number in range(24 if name == "lean" else 2)]).backward()

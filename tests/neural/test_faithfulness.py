@@ -8,15 +8,16 @@ import torch
 from helpers import STRAIGHT, psnr
 from scipy import ndimage
 
-from mrsr import models
-from mrsr.core import interpolate, simulate
-from mrsr.core.grid import Grid
-from mrsr.core.hints import Hints
-from mrsr.core.orientation import Orientation
-from mrsr.core.runtime import Runtime
-from mrsr.core.sidecar import Sidecar
-from mrsr.core.volume import Volume
-from mrsr.restore import Upsampler
+from mrsr import registry
+from mrsr.estimation.acquisition import Hints
+from mrsr.image import resampling
+from mrsr.image.grid import Grid
+from mrsr.image.orientation import Orientation
+from mrsr.image.volume import Volume
+from mrsr.io.sidecar import Sidecar
+from mrsr.tasks import downsample
+from mrsr.tasks.upsample import Upsampler
+from mrsr.utils.runtime import Runtime
 
 CASES = [("fsl", 2), ("kspace", 3), ("gaussian", (1, 1, 4)), ("box", (6, 1, 1))]
 
@@ -32,7 +33,7 @@ def spline():
 
 
 def coarse(volume, kind, factor, **more):
-    return simulate.scan(volume, volume.grid.scaled(factor), kind, **more)
+    return downsample.scan(volume, volume.grid.scaled(factor), kind, **more)
 
 
 def volume_of(data):
@@ -51,7 +52,7 @@ def test_told_nothing_it_beats_a_spline(kind, factor, brain, lean, spline):
 @pytest.mark.parametrize("method", ["spline", "linear"])
 def test_a_scan_resampled_with_no_filter_is_not_sharpened(method, millimetres, kind, brain, lean, spline):
     grid = brain.grid.with_voxel(millimetres)
-    low = Volume(interpolate.onto(brain.data, brain.grid, grid, method).clip(0), grid)
+    low = Volume(resampling.onto(brain.data, brain.grid, grid, method).clip(0), grid)
     assert psnr(lean(low, brain.grid, Hints(kind)).data, brain.data) > psnr(
         spline(low, brain.grid).data, brain.data
     )
@@ -156,7 +157,7 @@ def test_a_series_is_restored_frame_by_frame(brain, lean):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("model", models.shipped())
+@pytest.mark.parametrize("model", registry.shipped())
 def test_cuda_agrees_with_the_cpu(model, brain):
     low = coarse(brain, "fsl", 2)
     assert psnr(*(Upsampler(model, Runtime(device))(low).data for device in ("cuda", "cpu"))) > 55

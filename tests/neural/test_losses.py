@@ -4,11 +4,11 @@ import torch
 from scipy import ndimage
 from skimage.metrics import structural_similarity
 
-from mrsr.core.errors import InputError
-from mrsr.core.recipe import LOSSES
-from mrsr.neural import losses
-from mrsr.neural.networks import names
+from mrsr.neural.networks import factory
 from mrsr.neural.networks.blocks import gradient_magnitude
+from mrsr.neural.training import losses
+from mrsr.neural.training.recipe import LOSSES
+from mrsr.utils.errors import InputError
 
 CPU = torch.device("cpu")
 
@@ -49,7 +49,7 @@ def test_perceptual_features_need_an_encoder():
 @pytest.mark.parametrize(("name", "heads"), [("unetmss", 2), ("spsr", 1), ("rrdb", 0)])
 def test_every_weight_is_trained_and_heads_run_only_in_training(name, heads):
     torch.manual_seed(0)
-    network, target = names.build(name, {}), torch.rand(1, 1, 8, 8, 8)
+    network, target = factory.build(name, {}), torch.rand(1, 1, 8, 8, 8)
     outputs = network(target)
     network.objective(outputs, lambda x: x, lambda x: (x - target).square().mean(), target).backward()
     assert all(p.grad is not None and p.grad.any() for p in network.parameters())

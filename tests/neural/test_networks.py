@@ -3,14 +3,13 @@ import pytest
 import torch
 from torch.nn import functional
 
-from mrsr.core.acquisition import Acquisition
-from mrsr.core.grid import Grid
-from mrsr.core.protocol import Profile
-from mrsr.neural import symmetry
-from mrsr.neural.context import Context
-from mrsr.neural.networks import blocks, names
+from mrsr.image.acquisition import Profile
+from mrsr.image.grid import Grid
+from mrsr.neural.inference.wrappers import Residual
+from mrsr.neural.networks import blocks, equivariance, factory
+from mrsr.neural.networks.conditioning import Context
 from mrsr.neural.networks.rrdb import Dense
-from mrsr.neural.wrapper import Residual
+from mrsr.physics.operators import Acquisition
 
 CPU = torch.device("cpu")
 FINE = Grid((16, 16, 24), np.eye(4))
@@ -29,7 +28,7 @@ OPERATOR = Acquisition(FINE, FINE.scaled((2, 2, 4)), [Profile("gaussian")] * 3)
 )
 def test_published_parameter_counts(name, count):
     with torch.device("meta"):
-        assert sum(p.numel() for p in names.build(name, {}).parameters()) == count
+        assert sum(p.numel() for p in factory.build(name, {}).parameters()) == count
 
 
 def test_pool_is_torchs_and_shuffle_undoes_unshuffle():
@@ -47,8 +46,8 @@ def test_pool_is_torchs_and_shuffle_undoes_unshuffle():
 @torch.no_grad()
 def test_symmetric_weights_commute_with_mirrors(name):
     torch.manual_seed(0)
-    network, context = names.build(name, {}).place(CPU), Context.of(OPERATOR, False, CPU)
-    symmetry.initialise(network)
+    network, context = factory.build(name, {}).place(CPU), Context.of(OPERATOR, False, CPU)
+    equivariance.initialise(network)
     x = torch.rand(1, 1, *FINE.shape)
     plain = Residual().run(network, x, context)[0]
     for mirror in (lambda v: v.flip(2), lambda v: v.flip(3, 4), lambda v: v.transpose(2, 3)):

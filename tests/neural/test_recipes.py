@@ -9,12 +9,11 @@ import torch
 from helpers import load, mrsr, phantom, refusal, save
 from safetensors.torch import load_file
 
-from mrsr.core import dataset
-from mrsr.core.recipe import RECIPES
-from mrsr.neural import scans as pools
-from mrsr.neural import streams
-from mrsr.neural.schedule import Schedule
-from mrsr.neural.state import Progress
+from mrsr.cohort import manifests
+from mrsr.neural.data import datasets, scans
+from mrsr.neural.training.recipe import RECIPES
+from mrsr.neural.training.schedule import Schedule
+from mrsr.neural.training.state import Progress
 
 CPU = torch.device("cpu")
 SMALL = ["--patch", "16", "--validation-patches", "2", "--threads", "1"]
@@ -51,17 +50,17 @@ def test_lean_needs_its_wrapper_and_shuffleunet_its_training(scans, scan, out):
 @pytest.mark.parametrize("recipe", ["default", "paper"])
 def test_a_patch_depends_only_on_its_number(recipe, scans):
     settings = replace(RECIPES[recipe], patch=16, patches_per_volume=3)
-    a, b = (streams.build(dataset.load(scans, 0), settings, CPU) for _ in range(2))
+    a, b = (datasets.build(manifests.load(scans, 0), settings, CPU) for _ in range(2))
     patches = [a.patch(number) for number in range(14)]
     assert all(torch.equal(b.patch(number).start, patches[number].start) for number in (13, 2, 7))
     assert len({patch.target.sum().item() for patch in patches}) == 14
 
 
 def test_the_pool_stays_bounded_and_reaches_every_scan(tmp_path, monkeypatch):
-    monkeypatch.setattr(pools, "POOL", 4)
+    monkeypatch.setattr(scans, "POOL", 4)
     for number in range(10):
         save(tmp_path / f"{number}.nii", phantom((12, 12, 12), number))
-    pool, seen = pools.Pool(dataset.load(tmp_path, 0), CPU, seed=0), set()
+    pool, seen = scans.Pool(manifests.load(tmp_path, 0), CPU, seed=0), set()
     for turn in range(7):
         pool.turn(turn)
         assert len(pool.held) == 4

@@ -6,17 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from mrsr.core import separable, simulate
-from mrsr.core.acquisition import Acquisition
-from mrsr.core.budget import LIBRARIES
-from mrsr.core.grid import Grid
-from mrsr.core.protocol import Profile
-from mrsr.core.runtime import Runtime
-from mrsr.core.volume import Volume
-from mrsr.neural import tiling
-from mrsr.neural.infer import Problem
-from mrsr.neural.wrapper import Residual, trust
-from mrsr.restore import Upsampler
+from mrsr.image import separable
+from mrsr.image.acquisition import Profile
+from mrsr.image.grid import Grid
+from mrsr.image.volume import Volume
+from mrsr.neural.inference import tiling
+from mrsr.neural.inference.super_resolution import Problem
+from mrsr.neural.inference.wrappers import Residual, trust
+from mrsr.physics.operators import Acquisition
+from mrsr.tasks import downsample
+from mrsr.tasks.upsample import Upsampler
+from mrsr.utils.resources import LIBRARIES
+from mrsr.utils.runtime import Runtime
 
 
 @given(st.tuples(*[st.integers(1, 70)] * 3), st.sampled_from([1, 4, 8]), st.integers(0, 99))
@@ -44,7 +45,7 @@ def test_air_is_skipped():
 @pytest.mark.parametrize(("model", "kind"), [("lean", "fsl"), ("lean", "kspace"), ("unet", "kspace")])
 def test_small_tiles_leave_no_seam(model, kind, brain):
     slab = Volume(brain.data[:32], Grid((32, 80, 84), brain.grid.affine))
-    low = simulate.scan(slab, slab.grid.scaled(3), kind)
+    low = downsample.scan(slab, slab.grid.scaled(3), kind)
     whole, tiled = (
         Upsampler(model, Runtime(max_memory=size))(low, slab.grid).data for size in (None, LIBRARIES + 2**23)
     )
@@ -57,7 +58,7 @@ def test_small_tiles_leave_no_seam(model, kind, brain):
 
 
 def test_running_out_of_gpu_memory_brings_smaller_tiles(brain):
-    low, upsample = simulate.scan(brain, brain.grid.scaled(2)), Upsampler()
+    low, upsample = downsample.scan(brain, brain.grid.scaled(2)), Upsampler()
     whole, sizes = upsample(low).data, []
 
     def scarce(_layer, inputs):

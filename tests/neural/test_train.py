@@ -11,11 +11,11 @@ import torch
 from helpers import MRSR, image_of, load, mrsr, phantom, psnr, refusal, voxels
 from safetensors.torch import load_file, save_file
 
-from mrsr import api, models
-from mrsr.core.errors import InputError
-from mrsr.core.recipe import Recipe
-from mrsr.neural import checkpoint
-from mrsr.neural.state import State
+from mrsr import api, registry
+from mrsr.neural.inference import checkpoint
+from mrsr.neural.training.recipe import Recipe
+from mrsr.neural.training.state import State
+from mrsr.utils.errors import InputError
 
 QUICK = ["--patch", "16", "--batch", "2", "--validation-patches", "6", "--threads", "1"]
 
@@ -121,10 +121,10 @@ def test_a_kill_while_saving_loses_no_earlier_checkpoint(trained, scans, tmp_pat
 @pytest.mark.parametrize(("child", "parent"), [("unetmss", "unet"), ("spsr", "rrdb")])
 def test_a_network_starts_as_good_as_the_one_it_extends(child, parent):
     cpu, x = torch.device("cpu"), torch.rand(1, 1, 8, 8, 12, generator=torch.manual_seed(0))
-    grown = State.begin(child, Recipe(), models.locate(parent), cpu).network.eval()
-    torch.testing.assert_close(grown(x), checkpoint.load(models.locate(parent), cpu)[1].eval()(x))
+    grown = State.begin(child, Recipe(), registry.locate(parent), cpu).network.eval()
+    torch.testing.assert_close(grown(x), checkpoint.load(registry.locate(parent), cpu)[1].eval()(x))
     with pytest.raises(InputError, match=f"give --model {child}"):
-        State.begin(parent, Recipe(), models.locate(child), cpu)
+        State.begin(parent, Recipe(), registry.locate(child), cpu)
 
 
 def test_a_lean_without_an_error_head_still_runs_and_can_gain_one(tmp_path):
@@ -132,7 +132,7 @@ def test_a_lean_without_an_error_head_still_runs_and_can_gain_one(tmp_path):
     path, cpu, low = tmp_path / "old.safetensors", torch.device("cpu"), image_of(phantom((8, 10, 12)))
     config = {"width": 48, "blocks": 3, "deep_width": 64, "deep_blocks": 2}
     card = {"format": 1, "network": "lean", "config": config, "task": "super-resolve", "wrapper": "residual"}
-    trunk = {k: v for k, v in load_file(models.locate("lean")).items() if not k.startswith("error.")}
+    trunk = {k: v for k, v in load_file(registry.locate("lean")).items() if not k.startswith("error.")}
     save_file(trunk, path, {"mrsr": json.dumps(card)})
     spread, image = api.Uncertainty(path, factor=2).outputs(low)
     assert voxels(spread).any() and (voxels(image) == voxels(api.Infer(factor=2)(low))).all()

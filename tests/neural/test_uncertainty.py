@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, stats
 
-from mrsr import api, models
-from mrsr.core import moments
+from mrsr import api, registry
 from mrsr.evaluate import calibration
+from mrsr.utils import moments
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def test_the_map_grows_with_the_factor_and_with_noise(truth):
 
 
 @pytest.mark.parametrize("method", ["dropout", "noise", "flips"])
-@pytest.mark.parametrize("model", models.shipped())
+@pytest.mark.parametrize("model", registry.shipped())
 def test_sampling_gives_more_than_rounding_and_keeps_the_image(model, method):
     low = api.Downsample(factor=2)(image_of(phantom((16, 20, 24))))
     spread, mean = map(voxels, api.Uncertainty(model, method=method, factor=2).outputs(low))

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor, nn
 
-from mrsr.neural.context import Context
+from mrsr.neural.networks.conditioning import Context
 
 
 class Network(nn.Module):

@@ -6,11 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv3d
 
-from mrsr.neural import device, traits
-from mrsr.neural.context import CONDITIONS, Context
+from mrsr.neural import device
+from mrsr.neural.networks import noise_conditioning
 from mrsr.neural.networks.base import Network
 from mrsr.neural.networks.blocks import conv, fold, shuffle, unshuffle
-from mrsr.neural.symmetry import GROUP
+from mrsr.neural.networks.conditioning import CONDITIONS, Context
+from mrsr.neural.networks.equivariance import GROUP
 
 EMBEDDING = 64
 TYPICAL_LOG_ERROR = -3.5
@@ -92,7 +93,7 @@ class Lean(Network):
         sizes = {"width": width, "blocks": blocks, "deep_width": deep_width, "deep_blocks": deep_blocks}
         super().__init__(**sizes, bands=bands, informed=informed, error_width=error_width)
         self.embed = nn.Sequential(
-            nn.Linear(CONDITIONS if informed else traits.CONDITIONS, EMBEDDING),
+            nn.Linear(CONDITIONS if informed else noise_conditioning.CONDITIONS, EMBEDDING),
             nn.SiLU(),
             nn.Linear(EMBEDDING, EMBEDDING),
             nn.SiLU(),

@@ -1,0 +1,1 @@
+"""Many scans: finding them, running them, and what goes beside the outputs."""

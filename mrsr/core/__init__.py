@@ -1,1 +1,0 @@
-"""Volumes, grids, files and the acquisition operator."""

@@ -1,0 +1,1 @@
+"""How a scan was acquired, and what kind of image it is."""

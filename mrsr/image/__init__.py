@@ -1,0 +1,1 @@
+"""Voxels on a grid, and resampling them."""

@@ -1,0 +1,42 @@
+"""The grid that a command writes on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mrsr.image.grid import Grid
+from mrsr.utils.errors import InputError
+
+COARSE, FINE = 1.1, 1.0  # mm
+
+
+def default(grid: Grid) -> Grid:
+    coarse = (grid.voxel > COARSE + 1e-4) & (np.array(grid.shape) > 1)
+    return grid.with_voxel(np.where(coarse, FINE, grid.voxel))
+
+
+def scaled(grid: Grid, factor: Sequence[float]) -> Grid:
+    """Voxels about `factor` times as long. One number leaves the thickness of a single slice alone."""
+    return grid.scaled(_in_plane(grid, factor, np.ones(3)))
+
+
+def with_voxel(grid: Grid, millimetres: Sequence[float]) -> Grid:
+    return grid.with_voxel(_in_plane(grid, millimetres, grid.voxel))
+
+
+def _in_plane(grid: Grid, values: Sequence[float], unchanged: np.ndarray) -> np.ndarray:
+    single = np.array(grid.shape) == 1
+    if len(values) == 3 and not np.allclose(np.array(values)[single], unchanged[single], rtol=0.01):
+        raise InputError(
+            "it is a single slice, so nothing can change across it; give one number to work in plane"
+        )
+    return np.where(single, unchanged, values)
+
+
+def check(source: Grid, target: Grid) -> None:
+    """Refuse a target that misses the scan, or crosses a single slice."""
+    low, high = target.extent_in(source)
+    if (high < -0.5).any() or (low > np.subtract(source.shape, 0.5)).any():
+        raise InputError("it lies wholly outside the grid asked for; register the two scans first")
+    if ((high - low)[np.array(source.shape) == 1] > 0.5).any():
+        raise InputError("it is a single slice, and the grid asked for has several across it")

@@ -1,0 +1,58 @@
+"""Values of a volume on another grid, with no model of the scanner."""
+
+import numpy as np
+
+from mrsr.image import kernels, separable
+from mrsr.image.grid import Grid, Sampling, parallel, samplings
+from mrsr.image.orientation import Orientation
+from mrsr.physics import operators
+
+
+def onto(data: np.ndarray, source: Grid, target: Grid, method: str) -> np.ndarray:
+    """Interpolate by `nearest`, `linear`, `spline`, `sinc` or `lanczos` onto a grid of any orientation.
+
+    More than one source voxel outside the source's field of view, the result is zero.
+    """
+    turn = Orientation.nearest(target.indices_in(source))
+    turned = turn.grid(target)
+    if not parallel(turned, source):
+        return _oblique(data, source, target, order={"nearest": 0, "linear": 1}.get(method, 3))
+    matrices = [
+        None
+        if at.is_identity
+        else _matrix(data, axis, at, method) * _inside(at.positions, at.length)[:, None]
+        for axis, at in enumerate(samplings(turned, source))
+    ]
+    return turn.inverse.data(
+        separable.apply(matrices, data) if any(m is not None for m in matrices) else data
+    )
+
+
+def signed_like(scan: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """Undershoot is no part of a magnitude image, so clip it in place. A signed scan keeps its sign."""
+    return np.maximum(image, 0, out=image) if scan.min() >= 0 else image
+
+
+def _inside(positions: np.ndarray, length: int) -> np.ndarray:
+    return np.abs(positions - (length - 1) / 2) <= length / 2 + 1
+
+
+def _matrix(data: np.ndarray, axis: int, at: Sampling, method: str) -> np.ndarray:
+    if method != "sinc":
+        return getattr(kernels, method)(at)
+    if at.step >= 1 or abs(at.count * at.step - at.length) > 1:
+        return kernels.fourier(at, wraps=False)
+    seen_from_target = Sampling(at.count, at.length, -at.first / at.step, 1 / at.step)
+    return kernels.fourier(at, operators.wraps(data, axis, seen_from_target))
+
+
+def _oblique(data: np.ndarray, source: Grid, target: Grid, order: int) -> np.ndarray:
+    from scipy import ndimage
+
+    mapping = target.indices_in(source)
+    result = ndimage.affine_transform(data, mapping, output_shape=target.shape, order=order, mode="nearest")
+    x, y, z = (np.arange(n, dtype=np.float32) for n in target.shape)
+    for box in separable.slabs(target.shape):
+        for (a, b, c, shift), length in zip(mapping[:3].tolist(), source.shape, strict=True):
+            result[box] *= _inside(a * x[box[0], None, None] + (b * y[:, None] + c * z + shift), length)
+    return result

@@ -1,0 +1,62 @@
+"""Voxels on a grid."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from mrsr.image.grid import Grid
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """Finite float32 intensities on a grid, in the scanner's own units. A fourth axis is a series."""
+
+    data: np.ndarray
+    grid: Grid
+    # The nibabel header that the volume came with; the writer takes its forms and units from it.
+    header: Any = None
+    # What mrsr wrote, or is to write, into the header about how the volume was made.
+    record: dict[str, Any] = field(default_factory=dict)
+    # Where the file held NaN or infinity, now filled.
+    missing: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if self.data.shape[:3] != self.grid.shape or self.data.ndim > 4:
+            raise ValueError(f"data is {self.data.shape}, grid is {self.grid.shape}")
+
+    @property
+    def frames(self) -> list[np.ndarray]:
+        """The 3D volumes of a series, or the only one."""
+        return [self.data] if self.data.ndim == 3 else list(np.moveaxis(self.data, 3, 0))
+
+    def map(self, method: Callable[[np.ndarray], np.ndarray], grid: Grid, record: dict[str, Any]) -> "Volume":
+        """Return the volume that `method` makes of each frame, on `grid`."""
+        return self.map_several(lambda frame: [method(frame)], grid, record)[0]
+
+    def map_several(
+        self, method: Callable[[np.ndarray], Sequence[np.ndarray]], grid: Grid, record: dict[str, Any]
+    ) -> list["Volume"]:
+        """The same for a method with several outputs."""
+        if self.data.ndim == 3:
+            outputs = method(self.data)
+        else:
+            outputs, shape = [], (*grid.shape, self.data.shape[3])
+            for index, parts in enumerate(map(method, self.frames)):
+                outputs = outputs or [np.empty(shape, np.float32, order="F") for _ in parts]
+                for output, part in zip(outputs, parts, strict=True):
+                    output[..., index] = part
+        return [replace(self, data=data, grid=grid, record=record, missing=None) for data in outputs]
+
+
+def filled(data: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """Give a stray missing voxel its neighbours' mean. A masked-out region becomes zero, like air."""
+    from scipy import ndimage
+
+    data = np.where(missing, np.float32(0), data)
+    size = (3, 3, 3, 1)[: data.ndim]
+    present = ndimage.uniform_filter((~missing).astype(np.float32), size)
+    stray = missing & (present > 0.68)
+    data[stray] = ndimage.uniform_filter(data, size)[stray] / present[stray]
+    return data

@@ -1,0 +1,1 @@
+"""Files: images, headers, sidecars, tables and checkpoint metadata."""

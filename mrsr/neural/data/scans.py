@@ -1,0 +1,69 @@
+"""Training scans in memory, a bounded number at a time."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from mrsr.cohort.manifests import Entry
+from mrsr.image.intensity import AIR, Scale
+from mrsr.io import images
+from mrsr.utils.errors import InputError
+
+POOL = 48  # scans held at once: about 1.5 GB of 1 mm heads
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A scan on the unit intensity scale, in float16 on the training device."""
+
+    data: Tensor
+    voxel: np.ndarray
+    tissue: np.ndarray  # indices of some of the voxels that are not air
+
+    @classmethod
+    def load(cls, entry: Entry, device: torch.device) -> "Scan":
+        volume = images.read(entry.path)
+        data = volume.frames[0]
+        data = Scale.of(data).to_unit(data, "C").clip(0, 8)
+        tissue = 4 * np.argwhere(data[::4, ::4, ::4] > 2 * AIR)
+        if not len(tissue) or min(data.shape) < 8:
+            raise InputError(f"{entry.path}: it is blank or under 8 voxels thick; leave it out of training")
+        return cls(torch.from_numpy(data).to(device, torch.float16), volume.grid.voxel, tissue)
+
+
+class Pool:
+    """Holds up to POOL of the scans. Each turn swaps a quarter of them for the next in line."""
+
+    def __init__(self, entries: Sequence[Entry], device: torch.device, seed: int) -> None:
+        self.entries = [entries[i] for i in np.random.default_rng(seed).permutation(len(entries))]
+        self.device = device
+        self.first = 0
+        self.held: dict[Entry, Scan] = {}
+        self.counts = Counter(entry.contrast for entry in entries)
+
+    def check(self) -> None:
+        """Read every scan once, so that a bad one is named now and not hours into a run."""
+        self.turn(0)
+        for entry in self.entries[POOL:]:
+            Scan.load(entry, self.device)
+
+    def turn(self, number: int) -> None:
+        total = len(self.entries)
+        first = number * (POOL // 4) if total > POOL else 0
+        if self.held and first == self.first:
+            return
+        self.first = first
+        wanted = [self.entries[(first + i) % total] for i in range(min(POOL, total))]
+        kept = {entry: self.held[entry] for entry in wanted if entry in self.held}
+        self.held.clear()
+        self.held = {entry: kept.get(entry) or Scan.load(entry, self.device) for entry in wanted}
+
+    def pick(self, rng: Generator) -> Scan:
+        """Pick a scan; those of a rare contrast come up more often."""
+        weights = np.array([self.counts[e.contrast] ** -0.3 for e in self.held])
+        return list(self.held.values())[rng.choice(len(weights), p=weights / weights.sum())]

@@ -1,0 +1,1 @@
+"""Running a trained network over a scan."""

@@ -1,0 +1,45 @@
+"""When a run validates and ends, and its learning rate on the way."""
+
+from dataclasses import dataclass
+from math import ceil, inf
+
+from mrsr.neural.training.recipe import Recipe
+from mrsr.neural.training.state import Progress
+
+DEFAULT_SECONDS = 1800
+WARM_UP = 30  # steps
+DECAY = 0.8  # the last share of a run, over which the linear schedule falls to zero
+PATIENCE, CUT = 3, 0.1  # of the plateau schedule
+
+
+@dataclass(frozen=True)
+class Schedule:
+    recipe: Recipe
+    steps: int | None
+    validate_every: int
+    deadline: float  # in the seconds of `Progress`
+
+    @classmethod
+    def of(cls, recipe: Recipe, scans: int, progress: Progress, max_time: float | None) -> "Schedule":
+        epoch = ceil(scans * recipe.patches_per_volume / recipe.batch)
+        steps = recipe.steps or (recipe.epochs and recipe.epochs * epoch)
+        allowed = max_time or (inf if steps else DEFAULT_SECONDS)
+        return cls(recipe, steps, recipe.validate_every or epoch, progress.seconds + allowed)
+
+    def done(self, progress: Progress) -> float:
+        return min(progress.step / self.steps if self.steps else progress.seconds / self.deadline, 1)
+
+    def running(self, progress: Progress) -> bool:
+        return self.done(progress) < 1 and progress.seconds < self.deadline
+
+    def rate(self, progress: Progress) -> float:
+        if self.recipe.schedule == "linear":
+            return self.recipe.rate * min((progress.step + 1) / WARM_UP, 1, (1 - self.done(progress)) / DECAY)
+        # Replayed from the log, so that a resumed run needs no state of its own.
+        rate, best, waited = self.recipe.rate, inf, 0
+        for row in progress.log[1:]:
+            if row["step"] % self.validate_every == 0:
+                best, waited = (row["val_loss"], 0) if row["val_loss"] < best else (best, waited + 1)
+                if waited > PATIENCE:
+                    rate, waited = rate * CUT, 0
+        return rate

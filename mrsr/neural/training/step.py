@@ -1,0 +1,72 @@
+"""One step of the optimiser, over one batch shared out among micro-batches and processes."""
+
+from contextlib import nullcontext
+
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from mrsr.neural.data.datasets import Stream
+from mrsr.neural.data.pairs import Batch
+from mrsr.neural.inference.wrappers import WRAPPERS
+from mrsr.neural.networks import equivariance
+from mrsr.neural.training.distributed import Team
+from mrsr.neural.training.losses import Loss
+from mrsr.neural.training.state import State
+from mrsr.utils.errors import InputError
+
+
+class Objective(nn.Module):
+    """A batch's loss, as a module for DistributedDataParallel to wrap."""
+
+    def __init__(self, state: State, loss: Loss) -> None:
+        super().__init__()
+        self.network, self.wrapper, self.loss = state.network, WRAPPERS[state.recipe.wrapper], loss
+
+    def forward(self, parts: list[Batch]) -> Tensor:
+        batch = Batch.join(parts)
+        return self.wrapper.side_loss(self.network, batch.start, batch.context) + self.network.objective(
+            self.wrapper.run(self.network, batch.start, batch.context),
+            lambda output: self.wrapper.finish(batch.start, output, batch.trust, batch.context),
+            lambda image: self.loss(batch.stressed(image), batch.target, batch.start),
+            batch.target,
+        )
+
+
+class Stepper:
+    def __init__(self, state: State, stream: Stream, loss: Loss, team: Team) -> None:
+        if state.recipe.batch < team.size:
+            raise InputError(
+                f"{team.size} processes cannot share a batch of {state.recipe.batch}; raise --batch"
+            )
+        self.state, self.stream, self.team = state, stream, team
+        self.objective: nn.Module = Objective(state, loss)
+        if team.size > 1:
+            self.objective = DistributedDataParallel(self.objective)
+
+    def __call__(self, rate: float) -> float:
+        """Return the mean loss of this process's patches."""
+        network, recipe, step = self.state.network.train(), self.state.recipe, self.state.progress.step
+        mine = range(step * recipe.batch, (step + 1) * recipe.batch)[self.team.rank :: self.team.size]
+        network.zero_grad()
+        total = torch.zeros((), device=self.team.device)
+        for first in range(0, len(mine), recipe.micro_batch):
+            numbers = mine[first : first + recipe.micro_batch]
+            waits = isinstance(self.objective, DistributedDataParallel) and numbers[-1] != mine[-1]
+            with self.objective.no_sync() if waits else nullcontext():  # type: ignore[operator]
+                loss = self.objective([self.stream.patch(number) for number in numbers]) * len(numbers)
+                # The processes' gradients are averaged, so this makes every patch count alike.
+                (loss * self.team.size / recipe.batch).backward()
+            total += loss.detach()
+
+        if network.symmetric and recipe.weights == "symmetric":
+            equivariance.constrain_gradients(network)
+        limit = 1.0 if recipe.optimiser == "muon" else float("inf")
+        size = torch.nn.utils.clip_grad_norm_(network.parameters(), limit, foreach=True)
+        if self.team.highest(not (total + size).isfinite())[0]:
+            raise InputError(
+                f"the loss is not finite at step {step + 1}; what was saved before is intact, "
+                "so --resume with a lower --rate"
+            )
+        self.state.optimiser.step(rate)
+        return total.item() / len(mine)

@@ -1,0 +1,1 @@
+"""What a scanner does to an image: blur, sampling, noise and artefacts."""

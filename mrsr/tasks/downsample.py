@@ -1,0 +1,55 @@
+"""A coarse, noisy scan made from a fine one."""
+
+import numpy as np
+
+from mrsr.estimation import acquisition
+from mrsr.image.acquisition import Profile, as_record
+from mrsr.image.grid import TOLERANCE, Grid
+from mrsr.image.intensity import Scale
+from mrsr.image.volume import Volume
+from mrsr.physics import noise
+from mrsr.physics.operators import Acquisition
+from mrsr.utils.errors import InputError
+
+
+def scan(
+    volume: Volume,
+    coarse: Grid,
+    kind: str = "fsl",
+    thickness: float | None = None,
+    percent: float = 0.0,
+    model: str | None = None,
+    seed: int = 0,
+    width: float = 1.0,
+) -> Volume:
+    """Scan `volume` on `coarse`, and record how.
+
+    `thickness` is the slices' in mm, and `width` any other slice profile's in coarse voxels. `percent`
+    is the noise's standard deviation relative to bright tissue. Its `model` is Rician unless the volume
+    has negative values, which no magnitude image has.
+    """
+    factors = coarse.voxel / volume.grid.voxel
+    if factors.min() < 1 - TOLERANCE:
+        raise InputError(f"it has {volume.grid}, and {coarse} are finer; use `mrsr infer` to upsample")
+    changed = factors > 1 + 1e-6
+    profiles: tuple[Profile, ...] = (Profile(kind, width, wraps=False),) * 3
+    if thickness is not None:
+        axis = acquisition.slice_axis(coarse)
+        if not changed[axis]:
+            raise InputError("the slices stay as they are, so --slice-thickness has nothing to set")
+        profiles = acquisition.with_thickness(profiles, coarse, axis, thickness)
+    operator = Acquisition(volume.grid, coarse, profiles)
+    magnitude = volume.data.min() >= 0
+    sigma = percent / 100 * Scale.of(volume.data).bright if percent else 0.0
+    rng = np.random.default_rng(seed)
+
+    def acquire(image: np.ndarray) -> np.ndarray:
+        data = operator.forward(image)
+        data = np.abs(data) if magnitude else data
+        return (
+            noise.add(data, sigma, model or ("rician" if magnitude else "gaussian"), rng) if sigma else data
+        )
+
+    earlier = acquisition.recorded(volume)[0]
+    noted = [new if differs else old for new, old, differs in zip(profiles, earlier, changed, strict=True)]
+    return volume.map(acquire, coarse, {"command": "downsample", "acquisition": as_record(noted, sigma)})

@@ -1,0 +1,57 @@
+"""Facts about a scan or a model, as `info` shows them."""
+
+import re
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import nibabel as nib
+
+from mrsr import registry
+from mrsr.estimation import acquisition
+from mrsr.image.intensity import Scale
+from mrsr.io import checkpoint_metadata, files, images, sidecar
+from mrsr.utils.errors import concerning
+
+NOT_PARAMETERS = re.compile(r"^optimiser\.|\.running_|\.num_batches")
+
+
+def is_checkpoint(name: str) -> bool:
+    """A safetensors file is a length and then JSON."""
+    if name == files.PIPE or not Path(name).is_file():
+        return False
+    with files.reading(name) as stream:
+        return stream.read(10)[4:] == b'\0\0\0\0{"' or name.endswith((".safetensors", ".pt", ".pth"))
+
+
+def model(name: str) -> dict[str, Any]:
+    with checkpoint_metadata.opened(registry.locate(name), "numpy") as (card, handle):
+        sizes = {key: prod(handle.get_slice(key).get_shape()) for key in handle.keys()}  # noqa: SIM118
+    learnt = sum(size for key, size in sizes.items() if not NOT_PARAMETERS.search(key))
+    training = {key: value for key, value in card.training.items() if key != "progress"}
+    return {
+        "network": card.network,
+        "task": card.task,
+        "parameters": learnt,
+        "values": sum(sizes.values()),
+    } | training
+
+
+def scan(source: str) -> dict[str, Any]:
+    volume = images.read(source)
+    grid = volume.grid
+    given = acquisition.Hints(sidecar=sidecar.beside(source))
+    with concerning(files.describe(source)):
+        protocol = acquisition.resolve(volume, given)
+    made = {key: volume.record[key] for key in ("version", "command", "model") if key in volume.record}
+    return {
+        "shape": list(volume.data.shape),
+        "voxel_mm": grid.voxel.tolist(),
+        "orientation": "".join(nib.aff2axcodes(grid.affine)),
+        "thick_axis": grid.thick_axis,
+        "range": {"from": float(volume.data.min()), "to": float(volume.data.max())},
+        "acquisition": [str(profile) for profile in protocol.profiles],
+        "known_from": protocol.source,
+        "noise": protocol.noise,
+        "noise_percent": 100 * protocol.noise / Scale.of(volume.data).bright,
+    } | ({"made_by_mrsr": made} if made else {})

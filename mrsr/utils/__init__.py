@@ -1,0 +1,1 @@
+"""Errors, option checks, and the resources of the machine."""

@@ -23,14 +23,13 @@ from mrsr.neural import device
 from mrsr.neural.data import datasets
 from mrsr.neural.inference import checkpoint
 from mrsr.neural.inference.wrappers import WRAPPERS
-from mrsr.neural.networks import noise_conditioning
-from mrsr.neural.networks.conditioning import Context
+from mrsr.neural.networks.conditioning import AcquisitionConditioning, NoiseConditioning
 from mrsr.neural.training import losses
-from mrsr.neural.training.distributed import Team
+from mrsr.neural.training.distributed import Processes
 from mrsr.neural.training.recipe import Recipe
 from mrsr.neural.training.state import State
 from mrsr.neural.training.step import Stepper
-from mrsr.physics.operators import Acquisition
+from mrsr.physics.operators import SeparableOperator
 from mrsr.tasks import downsample
 from mrsr.tasks.upsample import Upsampler
 from mrsr.utils.runtime import Runtime
@@ -54,7 +53,7 @@ def data_share(scan, wrapper):
     recipe = Recipe(wrapper=wrapper)
     making, stepping = (datasets.build([Entry(Path(scan), "", "")], recipe, WHERE) for _ in range(2))
     state = State.begin("lean", recipe, None, WHERE)
-    step = Stepper(state, stepping, losses.relative, Team(0, 1, WHERE))
+    step = Stepper(state, stepping, losses.relative, Processes(0, 1, WHERE))
 
     def steps(count):
         for _ in range(count):
@@ -88,15 +87,17 @@ def peak(width):
 
 def network_rate(name):
     task = "denoise" if name == registry.DENOISER else "super-resolve"
-    card, network = checkpoint.load(registry.locate(name), WHERE, task)
-    fine = Grid((160 if card.network == "lean" else 80,) * 3, np.eye(4))
+    metadata, network = checkpoint.load(registry.locate(name), WHERE, task)
+    fine = Grid((160 if metadata.network == "lean" else 80,) * 3, np.eye(4))
     image = torch.rand(1, 1, *fine.shape, device=WHERE)
-    context = Context.of(Acquisition(fine, fine.scaled(2), [Profile("fsl")] * 3), False, WHERE)
+    conditioning = AcquisitionConditioning.from_operator(
+        SeparableOperator(fine, fine.scaled(2), [Profile("fsl")] * 3), False, WHERE
+    )
     if task == "denoise":
-        context = Context(
-            [], torch.ones(1, noise_conditioning.CONDITIONS, device=WHERE), torch.full_like(image, 0.05)
+        conditioning = NoiseConditioning(
+            torch.ones(1, NoiseConditioning.SIZE, device=WHERE), torch.full_like(image, 0.05)
         )
-    return rate(lambda: WRAPPERS[card.wrapper].run(network.eval(), image, context))
+    return rate(lambda: WRAPPERS[metadata.wrapper].run(network.eval(), image, conditioning))
 
 
 def volume_seconds(scan, model):
@@ -104,7 +105,7 @@ def volume_seconds(scan, model):
     volume = images.read(scan)
     fine = volume.grid.scaled(np.divide(volume.grid.shape, (256, 256, 150)))
     head = Upsampler("spline")(volume, fine)
-    coarse = replace(downsample.scan(head, fine.scaled(2)), record={})
+    coarse = replace(downsample.scan(head, fine.scaled(2)), provenance=None)
     upsample = Upsampler(model, Runtime(quiet=True))
     # A GPU's first run also chooses its kernels.
     return seconds(lambda: upsample(coarse, fine), 3 if WHERE.type == "cuda" else 1)
@@ -116,7 +117,7 @@ def main(scan):
         print(f"data share of a {Recipe(wrapper=wrapper).task} step,{data_share(scan, wrapper):.3f}")
     best = max(peak(width) for width in (64, 128))
     print(f"peak TFLOP/s,{best:.2f}")
-    for name in (*registry.shipped(), registry.DENOISER):
+    for name in (*registry.SHIPPED, registry.DENOISER):
         print(f"{name}'s share of the peak,{network_rate(name) / best:.2f}", flush=True)
     for model in ("lean", "unet"):
         print(f"{model}'s seconds a volume on {WHERE.type},{volume_seconds(scan, model):.2f}", flush=True)

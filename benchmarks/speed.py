@@ -51,7 +51,7 @@ MAIN = {
     ),
 }
 OTHERS = {
-    **{f"infer --model {m}": UPSAMPLE for m in registry.upsamplers() if m not in ("lean", "spline")},
+    **{f"infer --model {m}": UPSAMPLE for m in registry.UPSAMPLERS if m not in ("lean", "spline")},
     **{f"uncertainty --method {method}": UPSAMPLE for method in registry.UNCERTAINTIES[1:]},
     **{f"denoise --method {method}": DENOISE for method in registry.PATCH_PCA},
 }

@@ -1,7 +1,8 @@
 """mrsr from Python: a nibabel image in, a nibabel image out.
 
 Each class takes the options of the command of its name, loads its model once, and is called with any
-number of images. The commands are these classes with files around them. Bad input raises `InputError`.
+number of images. The commands are these classes with files around them, so options are checked only here.
+Bad input raises `InputError`.
 """
 
 import hashlib
@@ -16,19 +17,19 @@ import nibabel as nib
 import numpy as np
 
 from mrsr import registry
-from mrsr.estimation.acquisition import Hints
+from mrsr.estimation.acquisition import Overrides
 from mrsr.evaluate import calibration
 from mrsr.image import output_grid
-from mrsr.image.acquisition import KINDS, NOISE_MODELS, check_thickness
+from mrsr.image.acquisition import KINDS, NOISE_MODELS, SLICE_KINDS
 from mrsr.image.grid import Grid
 from mrsr.image.volume import Volume
 from mrsr.io import files, images, sidecar
 from mrsr.tasks import downsample
 from mrsr.tasks.denoise import Denoiser
-from mrsr.tasks.uncertainty import STRENGTHS, Doubter
+from mrsr.tasks.uncertainty import STRENGTHS, UncertaintyEstimator
 from mrsr.tasks.upsample import Upsampler
 from mrsr.utils import checks
-from mrsr.utils.errors import InputError, concerning
+from mrsr.utils.errors import InputError, OptionError, concerning
 from mrsr.utils.runtime import Runtime
 
 __all__ = ["Denoise", "Downsample", "Infer", "InputError", "Runtime", "Uncertainty"]
@@ -36,16 +37,24 @@ log = logging.getLogger(__name__)
 
 Sizes = float | Sequence[float] | None
 SILENT = Runtime(quiet=True)
+PROFILE_WIDTHS = (0.1, 4.0)
+MAX_REPEATS = 10_000
 
 
 class Command:
-    stamp: str  # a digest of the options and weights, by which `--skip-existing` knows its own outputs
+    """What the public classes share. An object serves one thread at a time."""
+
+    settings_hash: str  # of the options and weights, by which `--skip-existing` knows its own outputs
 
     def __call__(self, image: Any) -> nib.Nifti1Image:
+        """Return the output for a nibabel `image`, which is left as it was.
+
+        An image that was loaded from a file has its JSON sidecar read too.
+        """
         return self.outputs(image)[0]
 
     def outputs(self, image: Any) -> list[nib.Nifti1Image]:
-        """The command's output, and any second one that it can write."""
+        """Return the output for `image`, then any second one that the command can write."""
         images.check_image(image, "the input")
         path = image.get_filename()
         volume = images.from_image(image, path or "the image")
@@ -56,14 +65,30 @@ class Command:
         name = files.describe(path or "the image")
         with concerning(name):
             first, *rest = self._run(volume, path, name)
-        return [replace(first, record=first.record | {"settings": self.stamp}), *rest]
+        return [first.noting(settings=self.settings_hash), *rest]
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
         raise NotImplementedError
 
 
 class Infer(Command):
-    """`like` is an image, whose grid alone counts."""
+    """Restore a coarse scan on a finer grid.
+
+    With none of `factor`, `voxel` and `like`, every axis coarser than 1.1 mm becomes 1 mm.
+
+    Args:
+        model: A shipped network, a solver or an interpolator, by name; or a checkpoint's path.
+        factor: How many times finer: one number, or one for each axis.
+        voxel: The output's voxel size in mm: one number, or one for each axis.
+        like: A nibabel image, on whose grid to write. Its voxels are not read.
+        acquisition: How the scan was made: fsl, kspace, gaussian, box or point. auto asks mrsr's record
+            in the header, then the JSON sidecar, then the voxels.
+        slice_thickness: In mm, where it differs from the slices' spacing.
+        runtime: The device, the memory limit, and whether to show progress.
+
+    Example:
+        >>> Infer(voxel=1)(nib.load("t2.nii.gz")).to_filename("t2_1mm.nii.gz")
+    """
 
     def __init__(
         self,
@@ -76,24 +101,29 @@ class Infer(Command):
         slice_thickness: float | None = None,
         runtime: Runtime = SILENT,
     ) -> None:
-        if sum(option is not None for option in (factor, voxel, like)) > 1:
-            raise InputError("give only one of factor, voxel and like")
-        checks.check_choice("acquisition", acquisition, ("auto", *KINDS))
-        check_thickness(acquisition, slice_thickness)
-        self.factor, self.voxel = _sizes("factor", factor), _sizes("voxel", voxel)
+        checks.exclusive(factor=factor, voxel=voxel, like=like)
+        checks.choice("acquisition", acquisition, ("auto", *KINDS))
+        _check_slices(acquisition, slice_thickness=slice_thickness)
+        self.factor, self.voxel = checks.sizes("factor", factor), checks.sizes("voxel", voxel)
         self.like = like if like is None or isinstance(like, Grid) else images.grid_of_image(like, "like")
-        self.hints, self.upsampler = Hints(acquisition, slice_thickness), Upsampler(str(model), runtime)
+        self.overrides = Overrides(acquisition, slice_thickness)
+        self.upsampler = Upsampler(str(model), runtime)
         grid = self.like and (self.like.shape, self.like.affine.round(3).tolist())
-        self.stamp = _digest(
-            self.upsampler.record, self.factor, self.voxel, grid, acquisition, slice_thickness
+        self.settings_hash = _hash(
+            self.upsampler.provenance.method_record(),
+            self.factor,
+            self.voxel,
+            grid,
+            acquisition,
+            slice_thickness,
         )
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
-        return [self.upsampler(volume, self._target(volume.grid, name), self._hints(path))]
+        return [self.upsampler(volume, self._target(volume.grid, name), self._overrides(path))]
 
-    def _hints(self, path: str | None) -> Hints:
+    def _overrides(self, path: str | None) -> Overrides:
         wanted = self.upsampler.model not in registry.INTERPOLATORS
-        return replace(self.hints, sidecar=sidecar.beside(path)) if wanted else self.hints
+        return replace(self.overrides, sidecar=sidecar.beside(path)) if wanted else self.overrides
 
     def _target(self, grid: Grid, name: str) -> Grid:
         if self.factor:
@@ -109,48 +139,81 @@ class Infer(Command):
 
 
 class Uncertainty(Infer):
-    """Takes `Infer`'s options too. Its second output is the restored image."""
+    """Map how far each restored voxel may be from the truth, as a standard deviation in the scan's units.
+
+    `outputs` gives the map, then the restored image.
+
+    Args:
+        model: As for `Infer`.
+        method: predicted, dropout, noise or flips. By default, the best that the model allows.
+        strengths: The rates of dropout or the sigmas of noise, a pass each. By default, the first paper's.
+        repeats: Passes at each strength; 1 by default.
+        seed: Seeds the passes.
+        variance: Give the square of the standard deviation.
+        blocks: Give a coarse map, of blocks this many mm a side.
+        reference: A nibabel image of the truth. The map's record then says how well it matches the error.
+            With no other grid given, the outputs are on this one's.
+        **options: Those of `Infer`.
+
+    Example:
+        >>> deviation, restored = Uncertainty(voxel=1).outputs(nib.load("t2.nii.gz"))
+    """
 
     def __init__(
         self,
         model: str | Path = registry.DEFAULT,
         *,
         method: str | None = None,
-        strengths: Sequence[float] = STRENGTHS,
-        repeats: int = 1,
+        strengths: Sequence[float] | None = None,
+        repeats: int | None = None,
         seed: int = 0,
         variance: bool = False,
         blocks: float | None = None,
         reference: Any = None,
         **options: Any,
     ) -> None:
-        checks.check_seed(seed)
-        if blocks is not None and np.size(blocks) != 1:
-            raise InputError("blocks is one size, in mm")
-        if len(strengths := checks.strengths(strengths)) * repeats < 2:
-            raise InputError("a spread needs two or more passes; give more strengths or repeats")
+        checks.within("seed", seed, *checks.SEEDS)
+        checks.positive(blocks=blocks)
+        perturbs = strengths is not None or repeats is not None
+        strengths = checks.fractions("strengths", STRENGTHS if strengths is None else strengths)
+        checks.within("repeats", repeats := 1 if repeats is None else repeats, 1, MAX_REPEATS)
+        if len(strengths) * repeats < 2:
+            raise OptionError("a deviation needs two or more passes; give more `strengths` or `repeats`")
+        if perturbs and method not in ("dropout", "noise"):
+            raise OptionError("`strengths` and `repeats` need `method` dropout or noise")
         if reference is not None and not isinstance(reference, Volume):
             reference = images.from_image(reference, "reference")
         if reference is not None and all(options.get(key) is None for key in ("factor", "voxel", "like")):
             options["like"] = reference.grid
         super().__init__(model, **options)
-        self.variance, self.blocks, self.reference = variance, _sizes("blocks", blocks), reference
-        self.doubter = Doubter(self.upsampler, method, [*strengths] * repeats, seed)
-        self.stamp = _digest(
-            self.stamp, self.doubter.method, [*strengths], repeats, seed, variance, self.blocks
+        self.variance, self.blocks, self.reference = variance, checks.sizes("blocks", blocks), reference
+        self.estimator = UncertaintyEstimator(self.upsampler, method, [*strengths] * repeats, seed)
+        self.settings_hash = _hash(
+            self.settings_hash, self.estimator.method, [*strengths], repeats, seed, variance, self.blocks
         )
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
-        spread, image = self.doubter(volume, self._target(volume.grid, name), self._hints(path))
-        scores = {} if self.reference is None else calibration.report(spread, image, self.reference)
-        spread.record["summary"] = {"sd_percent": calibration.percent(spread, image), **scores}
-        spread = calibration.blocks(spread, self.blocks[0]) if self.blocks else spread
-        spread.record["variance"] = self.variance
-        return [replace(spread, data=np.square(spread.data)) if self.variance else spread, image]
+        deviation, image = self.estimator(volume, self._target(volume.grid, name), self._overrides(path))
+        scores = {} if self.reference is None else calibration.report(deviation, image, self.reference)
+        summary = {"sd_percent": calibration.percent(deviation, image), **scores}
+        deviation = deviation.noting(summary=summary, variance=self.variance)
+        deviation = calibration.blocks(deviation, self.blocks[0]) if self.blocks else deviation
+        return [replace(deviation, data=np.square(deviation.data)) if self.variance else deviation, image]
 
 
 class Denoise(Command):
-    """With `residual`, its second output is what it removed."""
+    """Remove a scan's noise, and the bias that Rician noise gives it.
+
+    Args:
+        method: net, patch-pca or patch-pca-literal; or a checkpoint's path.
+        sigma: The noise's standard deviation, in the scan's units. By default, estimated place by place.
+        noise_model: rician or gaussian. By default, rician if the scan is a magnitude image.
+        residual: Make `outputs` give what was removed, after the denoised scan.
+        runtime: The device, the memory limit, and whether to show progress.
+
+    Example:
+        >>> clean, noise = Denoise(residual=True).outputs(nib.load("t2.nii.gz"))
+    """
 
     def __init__(
         self,
@@ -161,22 +224,37 @@ class Denoise(Command):
         residual: bool = False,
         runtime: Runtime = SILENT,
     ) -> None:
-        if sigma is not None and not 0 < sigma < np.inf:
-            raise InputError(f"sigma {sigma} is not a positive number")
-        checks.check_choice("noise_model", noise_model, (None, *NOISE_MODELS))
+        checks.positive(sigma=sigma)
+        checks.choice("noise_model", noise_model, (None, *NOISE_MODELS))
         self.sigma, self.noise_model, self.residual = sigma, noise_model, residual
         self.denoiser = Denoiser(str(method), runtime, 1 + residual)
-        self.stamp = _digest(self.denoiser.record, sigma, noise_model)
+        self.settings_hash = _hash(self.denoiser.provenance.method_record(), sigma, noise_model)
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
-        clean = self.denoiser(volume, self.sigma, self.noise_model, Hints(sidecar=sidecar.beside(path)))
+        clean = self.denoiser(volume, self.sigma, self.noise_model, Overrides(sidecar=sidecar.beside(path)))
         if not self.residual:
             return [clean]
-        record = self.denoiser.record | {"sigma": clean.record["sigma"], "residual": True}
-        return [clean, replace(clean, data=volume.data - clean.data, record=record)]
+        removed = replace(clean, data=volume.data - clean.data)
+        return [clean, removed.noting(residual=True, acquisition=None, known_from=None)]
 
 
 class Downsample(Command):
+    """Simulate a scan with larger voxels, and record the acquisition in its header for `Infer`.
+
+    Args:
+        factor: How many times coarser: one number, or one for each axis.
+        voxel: Or the output's voxel size in mm: one number, or one for each axis.
+        acquisition: fsl, kspace, gaussian, box or point. By default fsl, or box with `slice_thickness`.
+        slice_thickness: In mm, where it differs from the slices' spacing.
+        profile_width: The width of a gaussian or box on every axis, in coarse voxels; 1 by default.
+        noise: The noise's standard deviation, as a percentage of bright tissue.
+        noise_model: rician or gaussian. By default, rician if the scan is a magnitude image.
+        seed: Seeds the noise.
+
+    Example:
+        >>> thick = Downsample(factor=(1, 1, 5), slice_thickness=4, noise=2)(nib.load("t1.nii.gz"))
+    """
+
     def __init__(
         self,
         *,
@@ -184,26 +262,24 @@ class Downsample(Command):
         voxel: Sizes = None,
         acquisition: str | None = None,
         slice_thickness: float | None = None,
-        profile_width: float = 1.0,
+        profile_width: float | None = None,
         noise: float = 0.0,
         noise_model: str | None = None,
         seed: int = 0,
     ) -> None:
-        if (factor is None) == (voxel is None):
-            raise InputError("give one of factor and voxel")
-        checks.check_seed(seed)
-        narrowest, widest = checks.PROFILE_WIDTHS
-        if not (0 <= noise <= 100 and narrowest <= profile_width <= widest):
-            raise InputError(
-                f"noise must be a percentage, and profile_width from {narrowest:g} to {widest:g}"
-            )
+        checks.exclusive(factor=factor, voxel=voxel)
+        if factor is None and voxel is None:
+            raise OptionError("give `factor` or `voxel`")
         kind = acquisition or ("fsl" if slice_thickness is None else "box")
-        checks.check_choice("acquisition", kind, KINDS)
-        checks.check_choice("noise_model", noise_model, (None, *NOISE_MODELS))
-        check_thickness(kind, slice_thickness)
-        self.factor, self.voxel = _sizes("factor", factor), _sizes("voxel", voxel)
-        self.settings = kind, slice_thickness, noise, noise_model, seed, profile_width
-        self.stamp = _digest(self.factor, self.voxel, self.settings)
+        checks.choice("acquisition", kind, KINDS)
+        _check_slices(kind, slice_thickness=slice_thickness, profile_width=profile_width)
+        checks.within("profile_width", width := profile_width or 1.0, *PROFILE_WIDTHS)
+        checks.within("noise", noise, 0, 100)
+        checks.choice("noise_model", noise_model, (None, *NOISE_MODELS))
+        checks.within("seed", seed, *checks.SEEDS)
+        self.factor, self.voxel = checks.sizes("factor", factor), checks.sizes("voxel", voxel)
+        self.settings = kind, slice_thickness, noise, noise_model, seed, width
+        self.settings_hash = _hash(self.factor, self.voxel, self.settings)
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
         grid = volume.grid
@@ -213,11 +289,14 @@ class Downsample(Command):
         return [downsample.scan(volume, coarse, *self.settings)]
 
 
-def _digest(*values: object) -> str:
+def _check_slices(acquisition: str, **widths: float | None) -> None:
+    checks.positive(**widths)
+    for name, width in widths.items():
+        if width is not None and acquisition not in ("auto", *SLICE_KINDS):
+            raise OptionError(f"`{name}` needs `acquisition` {' or '.join(SLICE_KINDS)}, not {acquisition}")
+
+
+def _hash(*values: object) -> str:
     # 2 and 2.0 are one setting.
     text = json.dumps(json.loads(json.dumps(values, default=float), parse_int=float))
     return hashlib.sha256(text.encode()).hexdigest()[:12]
-
-
-def _sizes(name: str, given: Sizes) -> tuple[float, ...]:
-    return () if given is None else checks.sizes(f"{name} {given}", np.ravel(given).tolist())

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import phantom, save
+from helpers import mrsr, phantom, save
+
+from mrsr.cli.main import COMMANDS, main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -35,3 +37,12 @@ def test_links_lead_to_a_page_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_an_example_and_is_in_the_manual(name):
+    assert b"Example: mrsr" in mrsr(name, "--help").stdout
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    assert f"mrsr {name}" in manual
+    flags = [max(p.opts, key=len) for p in main.get_command(None, name).params if p.opts[0].startswith("-")]
+    assert [flag for flag in flags if flag not in manual] == []

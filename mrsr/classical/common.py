@@ -4,12 +4,12 @@ import numpy as np
 
 from mrsr.classical import patch_pca
 from mrsr.physics import banding
-from mrsr.physics.operators import Acquisition
+from mrsr.physics.operators import SeparableOperator
 
 GREY = 1 / 190  # a level of the papers' 0 to 255 scale, on the unit one
 
 
-def prepared(scan: np.ndarray, operator: Acquisition) -> np.ndarray:
+def prepared(scan: np.ndarray, operator: SeparableOperator) -> np.ndarray:
     """The scan without banding and, if it is noisy, after `patch_pca`."""
     if operator.slice_axis is not None:
         scan = banding.removed(scan, operator.slice_axis)
@@ -18,6 +18,6 @@ def prepared(scan: np.ndarray, operator: Acquisition) -> np.ndarray:
     return scan
 
 
-def back_projected(image: np.ndarray, scan: np.ndarray, operator: Acquisition) -> np.ndarray:
+def back_projected(image: np.ndarray, scan: np.ndarray, operator: SeparableOperator) -> np.ndarray:
     """Add what the scan holds and the image lacks. The inverse does in one step what Aᵀ does in many."""
-    return image + operator.inverse(scan - operator.forward(image))
+    return image + operator.wiener(scan - operator.forward(image))

@@ -11,7 +11,7 @@ from tqdm import trange
 from mrsr.classical import common
 from mrsr.classical.differences import divergence, gradient
 from mrsr.image import separable
-from mrsr.physics.operators import Acquisition
+from mrsr.physics.operators import SeparableOperator
 
 COPIES = 20  # of the fine volume, held at once
 ROUNDS, STEPS = 10, 8
@@ -20,9 +20,11 @@ PENALTY, GROWTH = 0.001, 1.05  # ADMM's ρ
 REACH = 0.004  # how far one step may move a voxel
 
 
-def solve(scan: np.ndarray, operator: Acquisition, quiet: bool = True) -> np.ndarray:
+def solve(scan: np.ndarray, operator: SeparableOperator, quiet: bool = True) -> np.ndarray:
     scan = common.prepared(scan, operator)
-    image, fit = operator.inverse(scan), _Fit(scan, operator)
+    image = operator.wiener(scan)
+    # The data term counts once for each fine voxel, as the others do.
+    count = float(np.prod([at.step for at in operator.samplings]))
     weight = VARIATION + VARIATION_PER_NOISE * operator.noise
     step = REACH / weight
     multipliers, dual = np.zeros((2, 3, *image.shape), np.float32)
@@ -35,7 +37,7 @@ def solve(scan: np.ndarray, operator: Acquisition, quiet: bool = True) -> np.nda
             dual += gradient(ahead * np.float32(1 / (12 * REACH)))
             dual /= np.sqrt(np.maximum(np.einsum("i...,i...->...", dual, dual), 1))
             prior = divergence(dual) * np.float32(weight) + image * np.float32(1 / step) + pull
-            previous, image = image, fit(prior / np.float32(stiffness), stiffness)
+            previous, image = image, operator.prox(prior / np.float32(stiffness), scan, stiffness / count)
             ahead = 2 * image - previous
         anchor = np.zeros_like(image)
         for axis, multiplier in enumerate(multipliers):
@@ -51,23 +53,3 @@ def shrunk(image: np.ndarray, axis: int, threshold: float) -> np.ndarray:
     squares, vectors = np.linalg.eigh((unfolded @ unfolded.T).astype(float))
     kept = 1 - threshold / np.sqrt(np.maximum(squares, threshold**2))
     return separable.apply([vectors * kept @ vectors.T if a == axis else None for a in range(3)], image)
-
-
-class _Fit:
-    """The x that minimises f ||A x - scan||² + stiffness ||x - prior||², for f fine voxels to a coarse one.
-
-    A is separable, so the SVD of each axis gives x without iterating.
-    """
-
-    def __init__(self, scan: np.ndarray, operator: Acquisition) -> None:
-        parts = [None if m is None else np.linalg.svd(m, full_matrices=False) for m in operator.matrices]
-        x, y, z = (np.ones(1) if p is None else p.S for p in parts)
-        self.gains = (x[:, None, None] * np.outer(y, z)).astype(np.float32)
-        self.scan = separable.apply([p and p.U.T for p in parts], scan)
-        self.into, self.back = [p and p.Vh for p in parts], [p and p.Vh.T for p in parts]
-        self.count = float(np.prod([at.step for at in operator.samplings]))
-
-    def __call__(self, prior: np.ndarray, stiffness: float) -> np.ndarray:
-        misfit = self.scan - self.gains * separable.apply(self.into, prior)
-        misfit *= self.gains / (self.gains**2 + np.float32(stiffness / self.count))
-        return prior + separable.apply(self.back, misfit)

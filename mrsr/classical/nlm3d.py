@@ -8,15 +8,15 @@ import numpy as np
 from tqdm import tqdm
 
 from mrsr.classical import common, nonlocal_means
-from mrsr.physics.operators import Acquisition
+from mrsr.physics.operators import SeparableOperator
 
 COPIES = 10  # of the fine volume, held at once
 STRENGTHS = (1, 1, 0.5, 0.5, 0.25, 0.25)
 
 
-def solve(scan: np.ndarray, operator: Acquisition, quiet: bool = True) -> np.ndarray:
+def solve(scan: np.ndarray, operator: SeparableOperator, quiet: bool = True) -> np.ndarray:
     scan = common.prepared(scan, operator)
-    image = operator.inverse(scan)
+    image = operator.wiener(scan)
     strength = nonlocal_means.strength(image)
     for share in tqdm(STRENGTHS, unit="round", leave=False, disable=quiet or None):
         image = common.back_projected(nonlocal_means.filtered(image, strength * share), scan, operator)

@@ -16,7 +16,7 @@ from mrsr.classical.dictionary import Dictionary, split
 from mrsr.classical.gradient_profile import Constraint
 from mrsr.image import resampling
 from mrsr.image.intensity import AIR
-from mrsr.physics.operators import Acquisition
+from mrsr.physics.operators import SeparableOperator
 
 COPIES = 14  # of the fine volume, held at once
 THRESHOLDS = np.geomspace(0.08, 0.005, 30)  # an iteration each, on the unit intensity scale
@@ -26,12 +26,14 @@ SIZE, STRIDE = (3, 3, 3), 2
 REDUCTIONS, SAMPLES = (1.25, 1.6, 2.2), 13_000  # patches from each copy
 
 
-def solve(scan: np.ndarray, operator: Acquisition, quiet: bool = True, sharpness: bool = True) -> np.ndarray:
+def solve(
+    scan: np.ndarray, operator: SeparableOperator, quiet: bool = True, sharpness: bool = True
+) -> np.ndarray:
     """`sharpness` applies the gradient-profile constraint."""
     scan, rng = common.prepared(scan, operator), np.random.default_rng(0)
     upsampled = resampling.onto(scan, operator.coarse, operator.fine, "spline")
     constraint = Constraint(scan, upsampled, max(at.step for at in operator.samplings))
-    image, noise = operator.inverse(scan), operator.noise / 2  # preparing the scan took the rest
+    image, noise = operator.wiener(scan), operator.noise / 2  # preparing the scan took the rest
     for number, threshold in enumerate(tqdm(THRESHOLDS, unit="round", leave=False, disable=quiet or None)):
         if number % PERIOD == 0:
             dictionary = _dictionary(image, operator, rng)
@@ -49,7 +51,7 @@ def solve(scan: np.ndarray, operator: Acquisition, quiet: bool = True, sharpness
     return image
 
 
-def _dictionary(image: np.ndarray, operator: Acquisition, rng: np.random.Generator) -> Dictionary:
+def _dictionary(image: np.ndarray, operator: SeparableOperator, rng: np.random.Generator) -> Dictionary:
     copies = (resampling.onto(image, operator.fine, operator.fine.scaled(r), "lanczos") for r in REDUCTIONS)
     rows = np.concatenate([patches.sample(copy, SIZE, np.abs(copy) > AIR, SAMPLES, rng) for copy in copies])
     return Dictionary.fit(split(rows)[1], rng)

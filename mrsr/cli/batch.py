@@ -15,7 +15,7 @@ from mrsr.utils.errors import InputError
 if TYPE_CHECKING:
     from mrsr.api import Command
     from mrsr.cohort.plan import Job
-    from mrsr.cohort.runner import Record
+    from mrsr.image.provenance import Provenance
 
 Labels = Mapping[str, str]
 
@@ -27,24 +27,8 @@ def _shard(value: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-arguments = options.together(
-    click.argument("paths", nargs=-1, required=True, type=options.FILE, metavar="IN OUT"),
-    click.option(
-        "--out-dir",
-        type=click.Path(path_type=Path),
-        metavar="DIR",
-        help="Take every path as an input, and write into DIR. A folder keeps its structure.",
-    ),
-    click.option(
-        "--match", multiple=True, metavar="GLOB", help="Take only inputs that fit, as '*_T2w.*'. May repeat."
-    ),
-    click.option("--skip-existing", is_flag=True, help="Leave out inputs whose outputs are whole."),
-    click.option("--shard", type=_shard, metavar="I/N", help="Take every Nth input, from the Ith."),
-)
-
-
 @dataclass
-class Batch:
+class Scans:
     paths: tuple[str, ...]
     out_dir: Path | None
     match: tuple[str, ...]
@@ -60,6 +44,10 @@ class Batch:
             raise InputError(f"{self.paths[0]}: this is a folder; give --out-dir DIR to convert its scans")
         if self.out_dir is not None and files.PIPE in self.paths:
             raise click.UsageError("--out-dir names outputs after inputs, so it cannot read -")
+
+    def check_one_pipe(self, *other_inputs: str | None) -> None:
+        if [self.paths[0], *other_inputs].count(files.PIPE) > 1:
+            raise click.UsageError("only one input can be -")
 
     def plan(
         self,
@@ -100,7 +88,7 @@ class Batch:
             return Outcome({jobs[0].source: runner.one(jobs[0], command.run)}, [])
         files.make_folder(self.out_dir)
         outcome, hidden = Outcome({}, []), options.is_quiet() or None
-        results = runner.many(jobs, command.run, command.stamp, self.skip_existing)
+        results = runner.many(jobs, command.run, command.settings_hash, self.skip_existing)
         for job, result in tqdm(results, total=len(jobs), unit="scan", disable=hidden):
             if isinstance(result, InputError):
                 # Said now as well as at the end, which a killed job never reaches.
@@ -112,9 +100,27 @@ class Batch:
         return outcome
 
 
+arguments = options.gathering(
+    "scans",
+    Scans,
+    click.argument("paths", nargs=-1, required=True, type=options.FILE, metavar="IN OUT"),
+    click.option(
+        "--out-dir",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        help="Take every path as an input, and write into DIR. A folder keeps its structure.",
+    ),
+    click.option(
+        "--match", multiple=True, metavar="GLOB", help="Take only inputs that fit, as '*_T2w.*'. May repeat."
+    ),
+    click.option("--skip-existing", is_flag=True, help="Leave out inputs whose outputs are whole."),
+    click.option("--shard", type=_shard, metavar="I/N", help="Take every Nth input, from the Ith."),
+)
+
+
 @dataclass
 class Outcome:
-    records: dict[str, "Record"]  # by input
+    records: dict[str, "Provenance"]  # by input
     failures: list[InputError]
 
     def check(self) -> None:

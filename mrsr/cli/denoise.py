@@ -1,11 +1,10 @@
 """`mrsr denoise`."""
 
-from typing import Any
-
 import click
 
 from mrsr import registry
 from mrsr.cli import batch, options
+from mrsr.utils.runtime import Runtime
 
 
 @click.command()
@@ -19,7 +18,7 @@ from mrsr.cli import batch, options
 )
 @click.option(
     "--sigma",
-    type=options.POSITIVE,
+    type=float,
     metavar="S",
     help="The noise's standard deviation, in the scan's units.  [default: estimated, place by place]",
 )
@@ -27,16 +26,23 @@ from mrsr.cli import batch, options
 @click.option("--residual", type=options.FILE, metavar="FILE", help="Also write what was removed.")
 @batch.arguments
 @options.runtime
-def denoise(residual: str | None, **given: Any) -> None:
+def denoise(
+    method: str,
+    sigma: float | None,
+    noise_model: str | None,
+    residual: str | None,
+    scans: batch.Scans,
+    runtime: Runtime,
+) -> None:
     """Remove a scan's noise, and the bias that Rician noise gives it.
 
     With --out-dir, --residual names a folder too.
 
     Example: mrsr denoise t2.nii.gz - | mrsr infer - t2_1mm.nii.gz
     """
-    scans = options.take(batch.Batch, given)
-
     from mrsr import api
 
-    jobs = scans.plan({"desc": "denoised"}, (residual, {"desc": "noise"}))
-    scans.run(jobs, api.Denoise(residual=bool(residual), **options.with_runtime(given))).check()
+    command = api.Denoise(
+        method, sigma=sigma, noise_model=noise_model, residual=bool(residual), runtime=runtime
+    )
+    scans.run(scans.plan({"desc": "denoised"}, (residual, {"desc": "noise"})), command).check()

@@ -1,12 +1,9 @@
 """`mrsr downsample`."""
 
-from typing import Any
-
 import click
 
 from mrsr.cli import batch, options
-from mrsr.image.acquisition import KINDS, SLICE_KINDS
-from mrsr.utils import checks
+from mrsr.image.acquisition import KINDS
 
 
 @click.command()
@@ -20,13 +17,13 @@ from mrsr.utils import checks
 @options.slice_thickness
 @click.option(
     "--profile-width",
-    type=options.Number(*checks.PROFILE_WIDTHS),
+    type=float,
     metavar="VOXELS",
     help="The width of a gaussian or box on every axis, in coarse voxels.  [default: 1]",
 )
 @click.option(
     "--noise",
-    type=options.Number(0, 100),
+    type=float,
     default=0.0,
     metavar="PERCENT",
     help="The noise's standard deviation, relative to bright tissue.",
@@ -36,21 +33,33 @@ from mrsr.utils import checks
 @batch.arguments
 @options.threads
 @options.quiet
-def downsample(**given: Any) -> None:
+def downsample(
+    factor: options.Numbers,
+    voxel: options.Numbers,
+    acquisition: str | None,
+    slice_thickness: float | None,
+    profile_width: float | None,
+    noise: float,
+    noise_model: str | None,
+    seed: int | None,
+    scans: batch.Scans,
+) -> None:
     """Simulate a scan with larger voxels.
 
     The acquisition is recorded in the output's header, where `mrsr infer` finds it.
 
     Example: mrsr downsample --factor 1,1,4 --acquisition gaussian t1.nii.gz - | mrsr info -
     """
-    scans = options.take(batch.Batch, given)
-    options.exclusive(factor=given["factor"], voxel=given["voxel"])
-    options.check_slices(given)
-    if given["profile_width"] and given["acquisition"] not in SLICE_KINDS:
-        raise click.UsageError("--profile-width needs --acquisition gaussian or box")
-    if not (given["factor"] or given["voxel"]):
-        raise click.UsageError("give --factor or --voxel")
-
     from mrsr import api
 
-    scans.run(scans.plan({"res": "lo"}), api.Downsample(**options.stated(given))).check()
+    command = api.Downsample(
+        factor=factor,
+        voxel=voxel,
+        acquisition=acquisition,
+        slice_thickness=slice_thickness,
+        profile_width=profile_width,
+        noise=noise,
+        noise_model=noise_model,
+        seed=seed or 0,
+    )
+    scans.run(scans.plan({"res": "lo"}), command).check()

@@ -1,5 +1,6 @@
 """`mrsr infer`."""
 
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import click
@@ -7,18 +8,43 @@ import click
 from mrsr import registry
 from mrsr.cli import batch, options
 from mrsr.image.acquisition import KINDS
-from mrsr.io import files
+from mrsr.utils.runtime import Runtime
 
 LABELS = {"res": "hi", "desc": "sr"}
 
-settings = options.together(
+
+@dataclass(frozen=True)
+class Restoration:
+    """The options that `infer` and `uncertainty` share."""
+
+    model: str
+    factor: options.Numbers
+    voxel: options.Numbers
+    like: str | None
+    acquisition: str
+    slice_thickness: float | None
+
+    @property
+    def default_grid(self) -> bool:
+        return not (self.factor or self.voxel or self.like)
+
+    def arguments(self) -> dict[str, Any]:
+        """The options as `api.Infer` takes them."""
+        from mrsr.io import images
+
+        return asdict(self) | {"like": self.like and images.read_grid(self.like)}
+
+
+settings = options.gathering(
+    "restoration",
+    Restoration,
     click.option(
         "--model",
         default=registry.DEFAULT,
         show_default=True,
         metavar="NAME|FILE",
-        shell_complete=options.completing(registry.upsamplers()),
-        help=f"{', '.join(registry.upsamplers())}, or a checkpoint.",
+        shell_complete=options.completing(registry.UPSAMPLERS),
+        help=f"{', '.join(registry.UPSAMPLERS)}, or a checkpoint.",
     ),
     options.factor("How many times finer"),
     options.voxel,
@@ -37,35 +63,18 @@ settings = options.together(
 @settings
 @batch.arguments
 @options.runtime
-def infer(**given: Any) -> None:
+def infer(restoration: Restoration, scans: batch.Scans, runtime: Runtime) -> None:
     """Restore a coarse scan on a finer grid.
 
     With no grid option, every axis coarser than 1.1 mm becomes 1 mm.
 
     Example: mrsr infer --voxel 1 t2.nii.gz t2_1mm.nii.gz
     """
-    scans = options.take(batch.Batch, given)
-    check(given, scans)
+    scans.check_one_pipe(restoration.like)
 
     from mrsr import api
 
-    jobs = scans.plan(LABELS, kept=[given["like"]], anatomy_only=default_grid(given))
-    scans.run(jobs, api.Infer(**arguments(given))).check()
-
-
-def check(given: dict[str, Any], scans: batch.Batch) -> None:
-    options.exclusive(factor=given["factor"], voxel=given["voxel"], like=given["like"])
-    options.check_slices(given)
-    if [given["like"], given.get("reference"), scans.paths[0]].count(files.PIPE) > 1:
-        raise click.UsageError("only one input can be -")
-
-
-def default_grid(given: dict[str, Any]) -> bool:
-    return not (given["factor"] or given["voxel"] or given["like"])
-
-
-def arguments(given: dict[str, Any]) -> dict[str, Any]:
-    """The options as `api.Infer` takes them."""
-    from mrsr.io import images
-
-    return options.with_runtime(given) | {"like": given["like"] and images.read_grid(given["like"])}
+    command = api.Infer(**restoration.arguments(), runtime=runtime)
+    scans.run(
+        scans.plan(LABELS, kept=[restoration.like], anatomy_only=restoration.default_grid), command
+    ).check()

@@ -9,6 +9,7 @@ import click
 from mrsr import registry
 from mrsr.cli import options
 from mrsr.io import files
+from mrsr.utils import checks
 from mrsr.utils.errors import InputError
 
 
@@ -25,7 +26,7 @@ def info(as_json: bool, as_csv: bool, names: tuple[str, ...]) -> None:
 
     Example: mrsr info t2.nii.gz lean
     """
-    options.exclusive(json=as_json or None, csv=as_csv or None)
+    checks.exclusive(json=as_json or None, csv=as_csv or None)
 
     from mrsr.io import table
     from mrsr.tasks import info
@@ -33,7 +34,7 @@ def info(as_json: bool, as_csv: bool, names: tuple[str, ...]) -> None:
     failed, rows = False, []
     for name in names:
         try:
-            is_model = name in (*registry.networks(), registry.DENOISER) and not Path(name).is_file()
+            is_model = name in (*list(registry.NETWORKS), registry.DENOISER) and not Path(name).is_file()
             facts = info.model(name) if is_model or info.is_checkpoint(name) else info.scan(name)
         except InputError as error:
             options.report(error)

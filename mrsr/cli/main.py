@@ -40,7 +40,8 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with options.as_usage():
+                return super().invoke(ctx)
         except InputError as error:
             options.report(error)
         except MemoryError:

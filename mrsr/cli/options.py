@@ -1,23 +1,24 @@
 """Arguments and flags that commands share. Importing this loads no numerical library."""
 
+import inspect
 import logging
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
-from functools import reduce
+from functools import reduce, wraps
 from typing import Any
 
 import click
 from click.shell_completion import CompletionItem
 
-from mrsr.image.acquisition import NOISE_MODELS, check_thickness
+from mrsr.image.acquisition import NOISE_MODELS
 from mrsr.utils import checks, resources
-from mrsr.utils.errors import InputError
+from mrsr.utils.errors import InputError, OptionError
 from mrsr.utils.runtime import Runtime
 
 Decorator = Callable[[Any], Any]
+Numbers = tuple[float, ...] | None
 log = logging.getLogger("mrsr")
 
 
@@ -40,18 +41,19 @@ def together(*decorators: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
 
 
-def take(kind: Any, given: dict[str, Any]) -> Any:
-    """Move the options that are fields of a dataclass into one."""
-    return kind(**{field.name: given.pop(field.name) for field in fields(kind)})
+def gathering(name: str, kind: Any, *declared: Decorator) -> Decorator:
+    """Declare options, and pass them to a command as one parameter `name`: a `kind` made of them."""
 
+    def decorate(command: Any) -> Any:
+        @wraps(command)
+        def gathered(**given: Any) -> Any:
+            values = {key: given.pop(key) for key in inspect.signature(kind).parameters}
+            with as_usage():
+                return command(**given, **{name: kind(**values)})
 
-def stated(given: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in given.items() if value is not None}
+        return together(*declared)(gathered)
 
-
-def with_runtime(given: dict[str, Any]) -> dict[str, Any]:
-    rest = dict(given)
-    return {"runtime": Runtime(rest.pop("device"), rest.pop("max_memory"), is_quiet()), **rest}
+    return decorate
 
 
 def completing(names: Sequence[str]) -> Callable[..., list[CompletionItem]]:
@@ -75,14 +77,15 @@ FILE = click.Path(allow_dash=True, readable=False)  # the readers report what is
 POSITIVE = Number(min=0, min_open=True)
 
 
-def _one_or_three(value: str) -> tuple[float, ...]:
-    with as_usage():
-        return checks.sizes(repr(value), re.split("[,x×]", value))
+def numbers(value: str) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, re.split("[,x×]", value)))
+    except ValueError:
+        raise ValueError(f"{value!r} is not a number or a list of them, such as 2.5 or 1,1,4") from None
 
 
-def _device(value: str) -> str:
-    with as_usage():
-        return Runtime(value).device
+def _runtime(device: str, max_memory: int | None) -> Runtime:
+    return Runtime(device, max_memory, is_quiet())
 
 
 def _limit_threads(_ctx: click.Context, _param: click.Parameter, count: int | None) -> None:
@@ -106,29 +109,16 @@ def is_quiet() -> bool:
 
 
 @contextmanager
-def as_usage(kind: type[click.UsageError] = click.BadParameter) -> Iterator[None]:
-    """Report a library's refusal of an option as bad usage."""
+def as_usage() -> Iterator[None]:
+    """Report the library's refusal of an option as bad usage."""
     try:
         yield
-    except InputError as error:
-        raise kind(str(error)) from None
-
-
-def check_slices(given: dict[str, Any]) -> None:
-    with as_usage(click.UsageError):
-        check_thickness(given["acquisition"], given["slice_thickness"])
-
-
-def exclusive(**given: object) -> None:
-    names = [f"--{name}" for name, value in given.items() if value is not None]
-    if len(names) > 1:
-        raise click.UsageError(f"give only one of {' and '.join(names)}")
+    except OptionError as error:
+        raise click.UsageError(error.with_flags()) from None
 
 
 def factor(meaning: str) -> Decorator:
-    return click.option(
-        "--factor", type=_one_or_three, metavar="F", help=f"{meaning}: 2.5, or 1,1,4 by axis."
-    )
+    return click.option("--factor", type=numbers, metavar="F", help=f"{meaning}: 2.5, or 1,1,4 by axis.")
 
 
 def score_tables(command: Any) -> Any:
@@ -143,11 +133,11 @@ by = click.option(
     "--by", multiple=True, metavar="COLUMN", help="Take each value of this column apart. May be repeated."
 )
 voxel = click.option(
-    "--voxel", type=_one_or_three, metavar="MM", help="The output's voxel size: one number or three."
+    "--voxel", type=numbers, metavar="MM", help="The output's voxel size: one number or three."
 )
 slice_thickness = click.option(
     "--slice-thickness",
-    type=POSITIVE,
+    type=float,
     metavar="MM",
     help="Where it differs from the slices' spacing.",
 )
@@ -158,13 +148,12 @@ noise_model = click.option(
 )
 seed = click.option(
     "--seed",
-    type=click.IntRange(0, checks.SEEDS[-1]),
+    type=click.IntRange(*checks.SEEDS),
     metavar="N",
     help="Seeds all randomness.  [default: 0]",
 )
 device = click.option(
     "--device",
-    type=_device,
     default="auto",
     metavar="NAME",
     help="auto (a GPU if there is one), cpu, cuda[:N] or mps.",
@@ -186,4 +175,4 @@ max_memory = click.option(
     metavar="SIZE",
     help="Fit tiles within this, such as 4G.  [default: what the job was given]",
 )
-runtime = together(device, threads, max_memory, quiet)
+runtime = gathering("runtime", _runtime, device, threads, max_memory, quiet)

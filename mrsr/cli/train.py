@@ -11,6 +11,8 @@ from mrsr.cli import options
 from mrsr.image.acquisition import MAX_FACTOR
 from mrsr.io import files
 from mrsr.neural.training.recipe import LOSSES, RECIPES, TASKS
+from mrsr.utils import checks
+from mrsr.utils.runtime import Runtime
 
 COUNT = click.IntRange(min=1)
 SECONDS = {"h": 3600, "m": 60, "s": 1, "": 1}
@@ -45,7 +47,9 @@ def _setting(
 
 
 @click.command()
-@click.option("--model", type=click.Choice(registry.networks()), default=registry.DEFAULT, show_default=True)
+@click.option(
+    "--model", type=click.Choice(list(registry.NETWORKS)), default=registry.DEFAULT, show_default=True
+)
 @click.option("--task", type=click.Choice(TASKS), help="[default: super-resolve]")
 @click.option(
     "--out", required=True, type=click.Path(path_type=Path), metavar="FILE", help="The best checkpoint."
@@ -119,7 +123,8 @@ def train(
 
     Example: mrsr train --model lean --max-time 30m --out mine.safetensors scans/
     """
-    options.exclusive(steps=settings["steps"], epochs=settings["epochs"])
+    checks.exclusive(steps=settings["steps"], epochs=settings["epochs"])
+    runtime = Runtime(device, quiet=options.is_quiet())
     if str(out) == files.PIPE:
         raise click.UsageError("a run writes several files, so --out cannot be -")
     if task == "denoise":
@@ -128,10 +133,9 @@ def train(
         settings["wrapper"] = "denoise"
 
     from mrsr.cohort import manifests
-    from mrsr.utils.runtime import Runtime
 
     files.check_writable(out)
-    settings = options.stated(settings)
+    settings = {name: value for name, value in settings.items() if value is not None}
     if "epochs" in settings:
         settings["steps"] = None
     entries = manifests.load(scans, settings.get("seed", 0))
@@ -140,6 +144,6 @@ def train(
     from mrsr.neural.training import trainer
 
     request = trainer.Request(model, out, recipe, settings, max_time, start, resume, task)
-    if stopped := trainer.train(request, entries, Runtime(device, quiet=options.is_quiet())):
+    if stopped := trainer.train(request, entries, runtime):
         options.log.info("%s: stopped and saved; --resume continues", out)
         raise SystemExit(128 + stopped)

@@ -4,6 +4,7 @@ import click
 
 from mrsr.cli import options
 from mrsr.io import files
+from mrsr.utils import checks
 
 
 @click.command()
@@ -30,7 +31,7 @@ def ttest(
     Example: mrsr ttest --metric psnr --by factor scores.csv
     """
     chosen = {name: True for name, on in tests.items() if on}
-    options.exclusive(**chosen)
+    checks.exclusive(**chosen)
 
     from mrsr.evaluate import scores, stats
     from mrsr.io import table

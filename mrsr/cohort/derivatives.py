@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mrsr import __version__
-from mrsr.image.grid import parallel, triple
+from mrsr.image.grid import triple
 from mrsr.image.volume import Volume
 from mrsr.io import bids, files, sidecar
 from mrsr.utils.errors import InputError
@@ -52,7 +52,7 @@ def foreign(path: files.Location) -> InputError:
 def accompany(source: str, scan: Volume, result: Volume, target: str) -> None:
     """Write what belongs beside `result`, which was made from the `scan` at `source`."""
     grid = scan.grid
-    same_axes, found = parallel(result.grid, grid), sidecar.fields(source)
+    same_axes, found = result.grid.is_parallel_to(grid), sidecar.fields(source)
     kept = PHYSICS + OF_AXES * same_axes + OF_GRID * result.grid.matches(grid)
     if found or bids.is_name(files.stem(target)):
         fields: dict[str, Any] = {"SkullStripped": _stripped(scan)}
@@ -62,7 +62,7 @@ def accompany(source: str, scan: Volume, result: Volume, target: str) -> None:
         path = files.sibling(target, ".json")
         if (earlier := _held(path)) and b'"mrsr"' not in earlier:
             raise foreign(path)
-        _write(fields | {"mrsr": result.record | {"version": __version__}}, path)
+        _write(fields | {"mrsr": result.provenance and result.provenance.to_record()}, path)
     for ending in (".bval", ".bvec") * same_axes:
         if table := _held(files.sibling(source, ending)):
             path = files.sibling(target, ending)

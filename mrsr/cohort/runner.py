@@ -3,59 +3,58 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 from mrsr.cohort import derivatives
 from mrsr.cohort.plan import Job
+from mrsr.image.provenance import Provenance
 from mrsr.image.volume import Volume
 from mrsr.io import bids, files, images
 from mrsr.utils.errors import DamagedError, InputError, concerning
 
 Convert = Callable[[Volume, str], list[Volume]]
-Record = dict[str, Any]
 
 
-def one(job: Job, convert: Convert) -> Record:
-    """Run a job, and return its output's record."""
+def one(job: Job, convert: Convert) -> Provenance:
+    """Run a job, and return its output's provenance."""
     volume = images.read(job.source)
     return _write(job, volume, convert(volume, job.source))
 
 
 def many(
-    jobs: Sequence[Job], convert: Convert, stamp: str, skip_existing: bool
-) -> Iterator[tuple[Job, Record | InputError]]:
-    """Yield each job with its output's record, or with why it failed. One bad scan does not stop the rest.
+    jobs: Sequence[Job], convert: Convert, settings_hash: str, skip_existing: bool
+) -> Iterator[tuple[Job, Provenance | InputError]]:
+    """Yield each job with its output's provenance, or with why it failed. One bad scan stops no other.
 
-    `stamp` is the digest of the settings that `convert` records.
+    `settings_hash` is the digest of the settings that `convert` records.
     """
     outputs = [target for job in jobs for target in job.targets]
     files.remove_partial([*map(Path, outputs), *(files.sibling(target, ".json") for target in outputs)])
 
-    def read(job: Job) -> Volume | Record:
+    def read(job: Job) -> Volume | Provenance:
         earlier = [_earlier(target) for target in job.targets]
-        if not (skip_existing and all(earlier)):
+        if not (skip_existing and earlier[0] and all(earlier)):
             return images.read(job.source)
-        if earlier[0].get("settings") != stamp:
+        if earlier[0].settings != settings_hash:
             raise InputError(
                 f"{job.targets[0]}: other options or weights made it; "
                 "choose another --out-dir, or replace it by leaving out --skip-existing"
             )
         return images.read(job.source) if _changed_since(job.source, job.targets[0]) else earlier[0]
 
-    def compute(job: Job, reading: Future[Volume | Record]) -> Future[Record]:
+    def compute(job: Job, reading: Future[Volume | Provenance]) -> Future[Provenance]:
         try:
             volume = reading.result()
             if not isinstance(volume, Volume):
-                return writer.submit(dict, volume)
+                return writer.submit(lambda: volume)
             return writer.submit(_write, job, volume, convert(volume, job.source), True)
         except Exception as error:
-            failed: Future[Record] = Future()
+            failed: Future[Provenance] = Future()
             failed.set_exception(_as_failure(job, error))
             return failed
 
     with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
         ahead = [reader.submit(read, job) for job in jobs[:1]]
-        behind: list[tuple[Job, Future[Record]]] = []
+        behind: list[tuple[Job, Future[Provenance]]] = []
         for number, job in enumerate(jobs, 1):
             ahead += [reader.submit(read, following) for following in jobs[number : number + 1]]
             behind.append((job, compute(job, ahead.pop(0))))
@@ -65,18 +64,19 @@ def many(
                 yield done, _as_failure(done, error) if error else writing.result()
 
 
-def _earlier(target: str) -> Record:
-    """The record of an output that is already there and whole."""
+def _earlier(target: str) -> Provenance | None:
+    """The provenance of an output that is already there and whole."""
+    if not Path(target).is_file():
+        return None
     try:
-        record = images.read(target).record if Path(target).is_file() else None
+        if provenance := images.read(target).provenance:
+            return provenance
     except DamagedError:
         # mrsr never leaves half a file under its own name, but an interrupted copy may.
-        return {}
+        return None
     except InputError:
-        record = {}
-    if record == {}:
-        raise derivatives.foreign(target)
-    return record or {}
+        pass
+    raise derivatives.foreign(target)
 
 
 def _changed_since(source: str, target: str) -> bool:
@@ -90,7 +90,7 @@ def _as_failure(job: Job, error: BaseException) -> InputError:
     return InputError(str(error) if isinstance(error, InputError) else unforeseen)
 
 
-def _write(job: Job, source: Volume, results: list[Volume], make_folders: bool = False) -> Record:
+def _write(job: Job, source: Volume, results: list[Volume], make_folders: bool = False) -> Provenance:
     """The main output goes last, so that all is there once it is."""
     for root in job.roots if bids.is_name(files.stem(job.source)) else ():
         derivatives.describe(root)
@@ -100,4 +100,5 @@ def _write(job: Job, source: Volume, results: list[Volume], make_folders: bool =
         if job.roots:
             derivatives.accompany(job.source, source, result, target)
         images.write(result, target)
-    return results[0].record
+    assert results[0].provenance is not None
+    return results[0].provenance

@@ -1,15 +1,14 @@
 """Deciding how a scan was acquired: the options, else its record, else its sidecar, else its voxels."""
 
 import logging
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from mrsr.estimation import blur
-from mrsr.image.acquisition import SLICE_KINDS, Profile, Protocol, as_record
+from mrsr.image.acquisition import SLICE_KINDS, AcquisitionParameters, Origin, Profile
 from mrsr.image.grid import Grid
+from mrsr.image.provenance import Provenance, RecordedAcquisition
 from mrsr.image.volume import Volume
 from mrsr.io.sidecar import Sidecar
 from mrsr.utils.errors import InputError
@@ -22,17 +21,12 @@ THICKNESS_RANGE = (0.1, 4.0)  # in slice spacings
 
 
 @dataclass(frozen=True)
-class Hints:
+class Overrides:
     """What the user and the converter say. `thickness` is in mm."""
 
     kind: str = "auto"
     thickness: float | None = None
     sidecar: Sidecar = field(default_factory=Sidecar)
-
-
-def slice_axis(grid: Grid) -> int:
-    """The axis with the longest voxels; of equals the last, where converters put slices."""
-    return int(np.flatnonzero(grid.voxel >= 0.99 * grid.voxel.max())[-1])
 
 
 def with_thickness(
@@ -48,65 +42,73 @@ def with_thickness(
     return (*profiles[:axis], profile, *profiles[axis + 1 :])
 
 
-def resolve(volume: Volume, hints: Hints) -> Protocol:
+def resolve(volume: Volume, overrides: Overrides) -> AcquisitionParameters:
     """Decide the profiles, and the noise of the first volume that is not blank."""
-    grid, told = volume.grid, hints.kind != "auto"
-    protocol = blur.protocol(next((f for f in volume.frames if f.any()), volume.frames[0]), grid)
-    protocol = _converted(protocol, hints, grid)
-    noted, noise = recorded(volume)
-    if any(noted):
+    grid, told = volume.grid, overrides.kind != "auto"
+    parameters = blur.parameters(next((f for f in volume.frames if f.any()), volume.frames[0]), grid)
+    parameters = _converted(parameters, overrides, grid)
+    noted = recorded(volume)
+    if any(noted.profiles):
         # Noise may have been there before, or been added since.
-        profiles = tuple(new or old for new, old in zip(noted, protocol.profiles, strict=True))
-        protocol = Protocol(profiles, max(noise, protocol.noise), _origin(volume))
+        profiles = tuple(new or old for new, old in zip(noted.profiles, parameters.profiles, strict=True))
+        parameters = AcquisitionParameters(profiles, max(noted.noise, parameters.noise), _origin(volume))
 
-    profiles = protocol.profiles
+    profiles = parameters.profiles
     if told:
         # A slice profile lies across the slices. Naming its kind keeps a thickness that is on record.
-        axes = [grid.thick_axis] if hints.kind in SLICE_KINDS and grid.thick_axis is not None else range(3)
+        axes = (
+            [grid.thick_axis] if overrides.kind in SLICE_KINDS and grid.thick_axis is not None else range(3)
+        )
         profiles = tuple(
-            Profile(hints.kind, p.thickness if protocol.source != "the scan" else 1.0) if axis in axes else p
+            Profile(overrides.kind, p.relative_width if parameters.origin is not Origin.VOXELS else 1.0)
+            if axis in axes
+            else p
             for axis, p in enumerate(profiles)
         )
-    if hints.thickness is not None:
-        profiles = with_thickness(profiles, grid, slice_axis(grid), hints.thickness)
-    return replace(protocol, profiles=profiles, source="the options") if told or hints.thickness else protocol
+    if overrides.thickness is not None:
+        profiles = with_thickness(profiles, grid, grid.slice_axis, overrides.thickness)
+    return (
+        replace(parameters, profiles=profiles, origin=Origin.OPTIONS)
+        if told or overrides.thickness
+        else parameters
+    )
 
 
-def recorded(volume: Volume) -> tuple[list[Profile | None], float]:
-    """Return the profiles and the noise that the header notes. An axis `downsample` left alone has none."""
-    with suppress(KeyError, TypeError, ValueError):
-        fields = volume.record["acquisition"]
-        axes = zip(fields["kinds"], fields["thickness"], range(3), strict=True)
-        # The record of a restored scan describes its input, not itself.
-        own = volume.record["command"] == "downsample" or "known_from" in volume.record
-        if own and 0 <= fields["noise"] < float("inf"):
-            return [kind and Profile(kind, float(width)) for kind, width, _ in axes], fields["noise"]
-    return [None] * 3, 0.0
+def recorded(volume: Volume) -> RecordedAcquisition:
+    """What the header notes of the volume's own acquisition. An axis `downsample` left alone has none."""
+    return volume.provenance.own_acquisition if volume.provenance else RecordedAcquisition()
 
 
-def carried(volume: Volume, hints: Hints, noise: float | None = None) -> dict[str, Any]:
-    """What a command that keeps the grid notes of the acquisition, for `infer` to find later.
+def carried(
+    provenance: Provenance, volume: Volume, overrides: Overrides, noise: float | None = None
+) -> Provenance:
+    """Add what a command that keeps the grid knows of the acquisition, for `infer` to find later.
 
     The output has no sidecar, and once denoised it would look more blurred than it is.
     """
-    if volume.grid.voxel.max() <= blur.FINE_VOXEL and hints == Hints() and not any(recorded(volume)[0]):
-        return {}
+    if (
+        volume.grid.voxel.max() <= blur.FINE_VOXEL
+        and overrides == Overrides()
+        and not any(recorded(volume).profiles)
+    ):
+        return provenance
     try:
-        protocol = resolve(volume, hints)
+        parameters = resolve(volume, overrides)
     except InputError:
         # An impossible thickness matters only to `infer`, which has an option to put it right.
-        return {}
-    acquisition = as_record(protocol.profiles, protocol.noise if noise is None else noise)
-    return {"acquisition": acquisition, "known_from": protocol.source}
+        return provenance
+    acquisition = RecordedAcquisition(parameters.profiles, parameters.noise if noise is None else noise)
+    return replace(provenance, acquisition=acquisition, known_from=parameters.origin)
 
 
-def _origin(volume: Volume) -> str:
-    return "the scan" if volume.record.get("known_from") == "the scan" else "the header"
+def _origin(volume: Volume) -> Origin:
+    guessed = volume.provenance and volume.provenance.known_from is Origin.VOXELS
+    return Origin.VOXELS if guessed else Origin.HEADER
 
 
-def _converted(estimated: Protocol, hints: Hints, grid: Grid) -> Protocol:
+def _converted(estimated: AcquisitionParameters, overrides: Overrides, grid: Grid) -> AcquisitionParameters:
     """Apply the sidecar, if its slices are still this grid's: a resampled scan often keeps an old one."""
-    sidecar, axis = hints.sidecar, slice_axis(grid)
+    sidecar, axis = overrides.sidecar, grid.slice_axis
     stated = sidecar.spacing or sidecar.thickness
     sliced = sidecar.dimensions == "2D" or (sidecar.dimensions != "3D" and stated and axis == grid.thick_axis)
     # With no spacing stated, 2D slices may lie a gap apart.
@@ -114,7 +116,7 @@ def _converted(estimated: Protocol, hints: Hints, grid: Grid) -> Protocol:
     if stated and not (gapped and 0.5 < stated / grid.voxel[axis] < 1.5):
         fitting = np.flatnonzero(np.isclose(grid.voxel, stated, rtol=0.02))
         if not len(fitting):
-            if grid.thick_axis is not None and not hints.thickness:
+            if grid.thick_axis is not None and not overrides.thickness:
                 log.info(
                     "left out a sidecar whose slices are %g mm apart, since its scan's are %.3g; "
                     "`infer --slice-thickness` can stand in for it",
@@ -125,8 +127,8 @@ def _converted(estimated: Protocol, hints: Hints, grid: Grid) -> Protocol:
         axis = int(fitting[-1])
     profiles: tuple[Profile, ...] = (Profile("kspace"),) * 3
     if sliced:
-        thickness = hints.thickness or sidecar.thickness or grid.voxel[axis]
+        thickness = overrides.thickness or sidecar.thickness or grid.voxel[axis]
         profiles = with_thickness(profiles, grid, axis, thickness)
     elif sidecar.dimensions != "3D":
         return estimated
-    return replace(estimated, profiles=profiles, source="the sidecar")
+    return replace(estimated, profiles=profiles, origin=Origin.SIDECAR)

@@ -1,4 +1,4 @@
-"""The acquisition, worked out from the scan itself by a small perceptron over `evidence`."""
+"""The acquisition, worked out from the scan itself by a small perceptron over `features`."""
 
 from functools import cache
 from pathlib import Path
@@ -7,12 +7,12 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from mrsr.estimation import features
-from mrsr.image.acquisition import Profile, Protocol
+from mrsr.image.acquisition import AcquisitionParameters, Origin, Profile
 from mrsr.image.grid import ALIKE, Grid
-from mrsr.image.intensity import Scale, without_outliers
+from mrsr.image.normalisation import Normalised
 from mrsr.image.orientation import Orientation
 from mrsr.physics import banding
-from mrsr.physics.operators import response
+from mrsr.physics.profiles import response
 
 WEIGHTS = Path(__file__).parents[1] / "weights" / "estimator.safetensors"
 # From sharpest to softest. Truncated k-space behind a vendor's filter counts as k-space:
@@ -35,18 +35,18 @@ CAUTION = 4.0
 FINE_VOXEL = 1.55
 
 
-def protocol(scan: np.ndarray, grid: Grid) -> Protocol:
-    """Return the profiles of least expected harm, and the noise."""
+def parameters(scan: np.ndarray, grid: Grid) -> AcquisitionParameters:
+    """Return the profiles of least expected cost, and the noise."""
     turn = Orientation.nearest(grid.affine)
-    scale = Scale.of(scan)
-    data, turned = without_outliers(scale.to_unit(turn.data(scan))), turn.grid(grid)
+    normalised = Normalised.from_scan(turn.data(scan))
+    data, turned = normalised.data, turn.grid(grid)
     if turned.thick_axis is not None:
         data = banding.removed(data, turned.thick_axis)
     outputs = _perceptron(features.gather(data, turned.voxel))
-    return _conclude(outputs[list(turn.inverse.order)], grid, scale.span)
+    return _conclude(outputs[list(turn.inverse.order)], grid, normalised.scale.span)
 
 
-def _conclude(outputs: np.ndarray, grid: Grid, span: float) -> Protocol:
+def _conclude(outputs: np.ndarray, grid: Grid, span: float) -> AcquisitionParameters:
     """Decide from a row an axis: the candidates' logits, the logit of noise, and the log of its level."""
     profiles = []
     for axis in range(3):
@@ -61,7 +61,7 @@ def _conclude(outputs: np.ndarray, grid: Grid, span: float) -> Protocol:
         profiles.append(profile)
     noisy, level = outputs[:, len(CANDIDATES) :].mean(axis=0)
     noise = float(np.exp(min(level, -1.0))) if noisy > 0 else 0.0
-    return Protocol(tuple(profiles), noise * span, "the scan")
+    return AcquisitionParameters(tuple(profiles), noise * span, Origin.VOXELS)
 
 
 def _choose(logits: np.ndarray, voxel: float, thick: bool) -> Profile:
@@ -72,18 +72,18 @@ def _choose(logits: np.ndarray, voxel: float, thick: bool) -> Profile:
     # Soft anatomy sampled at points looks like a box, so it takes slices or a wider blur to rule that out.
     ruled_out = kspace < 0.03 and point < (0.35 if thick else 0.1 + 0.4 * chances[GAUSSIANS].sum())
     chances[UNBLURRED] *= 0 if ruled_out else CAUTION
-    return CANDIDATES[np.argmin(chances @ _harm())]
+    return CANDIDATES[np.argmin(chances @ _cost())]
 
 
 @cache
-def _harm() -> np.ndarray:
+def _cost() -> np.ndarray:
     """The squared error in gain near the Nyquist frequency, were row the truth and column assumed."""
     gain = np.array([response(profile, (0.85,))[0] for profile in CANDIDATES])
-    harm = (gain[:, None] / gain - 1) ** 2
+    cost = (gain[:, None] / gain - 1) ** 2
     # Aliases that are there but not expected, or expected but not there, cost on their own.
-    harm[0, 1:] += 0.05
-    harm[1:, 0] += 0.1
-    return harm
+    cost[0, 1:] += 0.05
+    cost[1:, 0] += 0.1
+    return cost
 
 
 @cache

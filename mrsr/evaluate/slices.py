@@ -34,7 +34,7 @@ def draw(
     finest = min((volume for _, volume in scans), key=lambda volume: volume.grid.voxel.prod())
     shown = scans[0][1] if differences else finest
     turn = Orientation.nearest(shown.grid.affine)
-    grid, scale = turn.grid(shown.grid), Scale.of(shown.frames[0])
+    grid, scale = turn.grid(shown.grid), Scale.from_data(shown.frames[0])
     centre = _centre(scale.to_unit(turn.data(shown.frames[0])), grid, at)
 
     def cut(volume: Volume, plane: str) -> np.ndarray:

@@ -1,10 +1,7 @@
 """How a scan was acquired, apart from any grid."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
-
-from mrsr.utils.errors import InputError
+from enum import StrEnum
 
 KINDS = ("fsl", "kspace", "gaussian", "box", "point")
 SLICE_KINDS = ("gaussian", "box")
@@ -12,47 +9,39 @@ NOISE_MODELS = ("rician", "gaussian")
 MAX_FACTOR = 8.0  # the largest that networks are trained for
 
 
-def check_thickness(kind: str | None, thickness: float | None) -> None:
-    if thickness is not None and kind in set(KINDS) - set(SLICE_KINDS):
-        raise InputError(f"--slice-thickness needs --acquisition {' or '.join(SLICE_KINDS)}, not {kind}")
+class Origin(StrEnum):
+    """Where knowledge of an acquisition came from. Records store the values."""
+
+    OPTIONS = "the options"
+    HEADER = "the header"
+    SIDECAR = "the sidecar"
+    VOXELS = "the scan"
 
 
 @dataclass(frozen=True)
 class Profile:
     """The blur along one axis.
 
-    `thickness` is a slice's full width at half maximum, in slice spacings: under 1 there
+    `relative_width` is a slice's full width at half maximum, in slice spacings: under 1 there
     are gaps, over 1 slices overlap. `wraps` says that truncated k-space is periodic.
     """
 
     kind: str
-    thickness: float = 1.0
+    relative_width: float = 1.0
     wraps: bool = True
 
     def __post_init__(self) -> None:
-        if self.kind not in KINDS or not 0 < self.thickness < float("inf"):
-            raise ValueError(f"no such profile: {self.kind}, {self.thickness} thick")
+        if self.kind not in KINDS or not 0 < self.relative_width < float("inf"):
+            raise ValueError(f"no such profile: {self.kind}, {self.relative_width} thick")
 
     def __str__(self) -> str:
-        return f"{self.kind} {self.thickness:.3g}" if self.kind in SLICE_KINDS else self.kind
+        return f"{self.kind} {self.relative_width:.3g}" if self.kind in SLICE_KINDS else self.kind
 
 
 @dataclass(frozen=True)
-class Protocol:
-    """A profile an axis, and the noise's standard deviation in the scan's units.
-
-    `source` says where this knowledge came from.
-    """
+class AcquisitionParameters:
+    """A profile an axis, and the noise's standard deviation in the scan's units."""
 
     profiles: tuple[Profile, ...]
     noise: float
-    source: str
-
-
-def as_record(profiles: Sequence[Profile | None], noise: float) -> dict[str, Any]:
-    """The form in which a header holds an acquisition. Five digits fit its brief form too."""
-    return {
-        "kinds": [p and p.kind for p in profiles],
-        "thickness": [p and float(f"{p.thickness:.5g}") for p in profiles],
-        "noise": float(f"{noise:.5g}"),
-    }
+    origin: Origin

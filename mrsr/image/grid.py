@@ -48,10 +48,14 @@ class Grid:
         return np.linalg.norm(self.affine[:3, :3], axis=0)
 
     @property
+    def slice_axis(self) -> int:
+        """The axis with the longest voxels; of equals the last, where converters put slices."""
+        return int(np.flatnonzero(self.voxel >= 0.99 * self.voxel.max())[-1])
+
+    @property
     def thick_axis(self) -> int | None:
-        """The axis whose voxels are clearly longer than those of both others, as slices are."""
-        _, middle, longest = np.argsort(self.voxel)
-        return int(longest) if self.voxel[longest] > ALIKE * self.voxel[middle] else None
+        """The slice axis, if its voxels are clearly longer than those of both others."""
+        return self.slice_axis if self.voxel.max() > ALIKE * np.median(self.voxel) else None
 
     def indices_in(self, other: "Grid") -> np.ndarray:
         """Return the 4x4 map from this grid's voxel indices to `other`'s."""
@@ -68,6 +72,12 @@ class Grid:
         corners = np.array([(*c, 1) for c in product(*((-0.5, n - 0.5) for n in self.shape))]).T
         drift = np.abs(self.indices_in(other) @ corners - corners).max()
         return self.shape == other.shape and bool(drift < TOLERANCE)
+
+    def is_parallel_to(self, other: "Grid") -> bool:
+        """Whether each axis runs along the same axis of `other`, in the same direction."""
+        linear = self.indices_in(other)[:3, :3]
+        skew = np.abs(linear - np.diag(np.diag(linear))) @ self.shape / np.abs(linear).max(axis=1)
+        return bool((np.diag(linear) > 0).all() and skew.max() < TOLERANCE)
 
     def lattice(self, shape: ArrayLike, step: ArrayLike, first: ArrayLike) -> "Grid":
         """Return the grid whose voxel i lies at this one's index `first + step * i`."""
@@ -116,10 +126,3 @@ def samplings(points: Grid, within: Grid) -> list[Sampling]:
     """Return where the voxels of `points` lie along each axis of `within`, whose axes are parallel."""
     mapping = points.indices_in(within)
     return [Sampling(within.shape[a], points.shape[a], mapping[a, 3], mapping[a, a]) for a in range(3)]
-
-
-def parallel(a: Grid, b: Grid) -> bool:
-    """Whether each axis of `a` runs along the same axis of `b`, in the same direction."""
-    linear = a.indices_in(b)[:3, :3]
-    skew = np.abs(linear - np.diag(np.diag(linear))) @ a.shape / np.abs(linear).max(axis=1)
-    return bool((np.diag(linear) > 0).all() and skew.max() < TOLERANCE)

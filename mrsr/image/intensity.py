@@ -20,7 +20,7 @@ class Scale:
     span: float
 
     @classmethod
-    def of(cls, data: np.ndarray) -> "Scale":
+    def from_data(cls, data: np.ndarray) -> "Scale":
         values = data.ravel(order="K")
         # A prime stride cannot lock on to a row length.
         values = np.sort(values[:: 7 if values.size > 2**23 else 1])

@@ -51,10 +51,10 @@ def spline(at: Sampling) -> np.ndarray:
     continued = np.eye(at.length)[np.clip(knots, 0, at.length - 1)]
     positions = np.clip(at.positions, -2, at.length + 1)
     matrix = basis(positions) @ np.linalg.solve(basis(knots), continued)
-    return without_dust(matrix / matrix.sum(axis=1, keepdims=True))
+    return flush_to_zero(matrix / matrix.sum(axis=1, keepdims=True))
 
 
-def without_dust(matrix: np.ndarray) -> np.ndarray:
+def flush_to_zero(matrix: np.ndarray) -> np.ndarray:
     """Zero the far tails, whose products are subnormal in float32 and slow on most processors."""
     return np.where(np.abs(matrix) < 1e-9, 0, matrix)
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from mrsr.image import kernels, separable
-from mrsr.image.grid import Grid, Sampling, parallel, samplings
+from mrsr.image import kernels, prior, separable
+from mrsr.image.grid import Grid, Sampling, samplings
 from mrsr.image.orientation import Orientation
-from mrsr.physics import operators
 
 
 def onto(data: np.ndarray, source: Grid, target: Grid, method: str) -> np.ndarray:
@@ -15,7 +14,7 @@ def onto(data: np.ndarray, source: Grid, target: Grid, method: str) -> np.ndarra
     """
     turn = Orientation.nearest(target.indices_in(source))
     turned = turn.grid(target)
-    if not parallel(turned, source):
+    if not turned.is_parallel_to(source):
         return _oblique(data, source, target, order={"nearest": 0, "linear": 1}.get(method, 3))
     matrices = [
         None
@@ -43,7 +42,7 @@ def _matrix(data: np.ndarray, axis: int, at: Sampling, method: str) -> np.ndarra
     if at.step >= 1 or abs(at.count * at.step - at.length) > 1:
         return kernels.fourier(at, wraps=False)
     seen_from_target = Sampling(at.count, at.length, -at.first / at.step, 1 / at.step)
-    return kernels.fourier(at, operators.wraps(data, axis, seen_from_target))
+    return kernels.fourier(at, prior.wraps(data, axis, seen_from_target))
 
 
 def _oblique(data: np.ndarray, source: Grid, target: Grid, order: int) -> np.ndarray:

@@ -1,12 +1,13 @@
 """Voxels on a grid."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mrsr.image.grid import Grid
+from mrsr.image.provenance import Provenance
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,8 +18,7 @@ class Volume:
     grid: Grid
     # The nibabel header that the volume came with; the writer takes its forms and units from it.
     header: Any = None
-    # What mrsr wrote, or is to write, into the header about how the volume was made.
-    record: dict[str, Any] = field(default_factory=dict)
+    provenance: Provenance | None = None  # if mrsr made it
     # Where the file held NaN or infinity, now filled.
     missing: np.ndarray | None = None
 
@@ -31,12 +31,19 @@ class Volume:
         """The 3D volumes of a series, or the only one."""
         return [self.data] if self.data.ndim == 3 else list(np.moveaxis(self.data, 3, 0))
 
-    def map(self, method: Callable[[np.ndarray], np.ndarray], grid: Grid, record: dict[str, Any]) -> "Volume":
+    def noting(self, **fields: Any) -> "Volume":
+        """Return one of mrsr's volumes with these fields of its provenance set."""
+        assert self.provenance is not None
+        return replace(self, provenance=replace(self.provenance, **fields))
+
+    def map(
+        self, method: Callable[[np.ndarray], np.ndarray], grid: Grid, provenance: Provenance | None
+    ) -> "Volume":
         """Return the volume that `method` makes of each frame, on `grid`."""
-        return self.map_several(lambda frame: [method(frame)], grid, record)[0]
+        return self.map_several(lambda frame: [method(frame)], grid, provenance)[0]
 
     def map_several(
-        self, method: Callable[[np.ndarray], Sequence[np.ndarray]], grid: Grid, record: dict[str, Any]
+        self, method: Callable[[np.ndarray], Sequence[np.ndarray]], grid: Grid, provenance: Provenance | None
     ) -> list["Volume"]:
         """The same for a method with several outputs."""
         if self.data.ndim == 3:
@@ -47,7 +54,7 @@ class Volume:
                 outputs = outputs or [np.empty(shape, np.float32, order="F") for _ in parts]
                 for output, part in zip(outputs, parts, strict=True):
                     output[..., index] = part
-        return [replace(self, data=data, grid=grid, record=record, missing=None) for data in outputs]
+        return [replace(self, data=data, grid=grid, provenance=provenance, missing=None) for data in outputs]
 
 
 def filled(data: np.ndarray, missing: np.ndarray) -> np.ndarray:

@@ -16,20 +16,20 @@ KEY = "mrsr"
 
 
 @dataclass(frozen=True)
-class Card:
+class CheckpointMetadata:
     network: str
     config: dict[str, Any] = field(default_factory=dict)
     task: str = "super-resolve"
     wrapper: str = "residual"
     training: dict[str, Any] = field(default_factory=dict)
 
-    def metadata(self) -> dict[str, str]:
+    def encoded(self) -> dict[str, str]:
         return {KEY: json.dumps({"format": FORMAT} | asdict(self))}
 
 
 @contextmanager
-def opened(path: Path, framework: str) -> Iterator[tuple[Card, Any]]:
-    """Yield a checkpoint's card and its safetensors handle. Nothing is ever unpickled."""
+def opened(path: Path, framework: str) -> Iterator[tuple[CheckpointMetadata, Any]]:
+    """Yield a checkpoint's metadata and its safetensors handle. Nothing is ever unpickled."""
     with concerning(path):
         try:
             with safe_open(path, framework) as handle:
@@ -40,14 +40,14 @@ def opened(path: Path, framework: str) -> Iterator[tuple[Card, Any]]:
             ) from error
 
 
-def _parse(metadata: dict[str, str]) -> Card:
+def _parse(stored: dict[str, str]) -> CheckpointMetadata:
     try:
-        fields = json.loads(metadata[KEY])
+        fields = json.loads(stored[KEY])
         if (version := fields.pop("format")) > FORMAT:
             raise InputError(f"it has format {version} and this mrsr reads up to {FORMAT}; upgrade mrsr")
-        card = Card(**fields)
-        if isinstance(card.config, dict) and isinstance(card.training, dict):
-            return card
+        metadata = CheckpointMetadata(**fields)
+        if isinstance(metadata.config, dict) and isinstance(metadata.training, dict):
+            return metadata
     except (KeyError, ValueError, TypeError, AttributeError):
         pass
     raise InputError("it does not say which mrsr network it holds; give a file written by `mrsr train`")

@@ -8,8 +8,8 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 
-from mrsr import __version__
 from mrsr.image.grid import Grid
+from mrsr.image.provenance import Provenance
 from mrsr.image.volume import Volume
 from mrsr.io import descrip
 
@@ -79,15 +79,15 @@ def grid_of(header: Any, name: str) -> Grid:
     return grid
 
 
-def record_of(header: Any, grid: Grid) -> dict[str, Any]:
+def provenance_of(header: Any, grid: Grid) -> Provenance | None:
     """Return mrsr's record, unless another tool has since changed the grid and kept the header."""
     for extension in header.extensions:
         if extension.get_code() == COMMENT:
             with suppress(ValueError, KeyError, TypeError, RecursionError):
                 record = json.loads(extension.content.rstrip(b"\0"))["mrsr"]
                 if tuple(record["shape"]) == grid.shape and np.allclose(record["voxel"], grid.voxel, 1e-4):
-                    return record
-    return descrip.record(header["descrip"].item(), grid)
+                    return Provenance.from_record(record)
+    return descrip.decode(header["descrip"].item(), grid)
 
 
 def for_volume(volume: Volume, extended: bool = True) -> nib.Nifti1Header:
@@ -112,9 +112,9 @@ def for_volume(volume: Volume, extended: bool = True) -> nib.Nifti1Header:
     if not grid.matches(Grid(grid.shape, _millimetres(header) @ _affine(header))):
         header["sform_code"] = header["qform_code"] or 2
 
-    if volume.record:
-        record = volume.record | {"version": __version__, "shape": grid.shape, "voxel": grid.voxel.tolist()}
-        header["descrip"] = descrip.of(record, grid)
+    if volume.provenance:
+        record = volume.provenance.to_record() | {"shape": grid.shape, "voxel": grid.voxel.tolist()}
+        header["descrip"] = descrip.encode(volume.provenance, grid)
         if extended:
             text = json.dumps({"mrsr": record}).encode()
             header.extensions.append(nib.nifti1.Nifti1Extension(COMMENT, text))

@@ -111,7 +111,7 @@ def _volume(image: Any, voxels: Any, name: str) -> Volume:
         missing = ~np.isfinite(data)
         log.warning("%s: filled %d voxels that were NaN or infinite", name, missing.sum())
         data = filled(data, missing)
-    return Volume(data, grid, stored, header.record_of(stored, grid), missing)
+    return Volume(data, grid, stored, header.provenance_of(stored, grid), missing)
 
 
 def to_image(volume: Volume) -> nib.Nifti1Image:

@@ -10,25 +10,25 @@ from mrsr.image import kernels, separable
 from mrsr.image.grid import Sampling
 
 
-def placed(matrices: separable.Matrices, device: torch.device) -> list[Tensor | None]:
+def to_device(matrices: separable.Matrices, device: torch.device) -> list[Tensor | None]:
     return [m if m is None else torch.from_numpy(m).to(device, torch.float32) for m in matrices]
 
 
 def smoothed(image: Tensor, sigma: float) -> Tensor:
     blurs = [kernels.smoothing(n, sigma) for n in image.shape[-3:]]
-    return separable.apply(placed(blurs, image.device), image)
+    return separable.apply(to_device(blurs, image.device), image)
 
 
-def enlarged(cells: Tensor, side: int, box: tuple[slice, ...]) -> Tensor:
+def upsample_linear(cells: Tensor, side: int, box: tuple[slice, ...]) -> Tensor:
     """Interpolate a value for each cell of `side` voxels to the voxels of `box`."""
     along = [
         Sampling(n, s.stop - s.start, (s.start + 0.5) / side - 0.5, 1 / side)
         for n, s in zip(cells.shape[-3:], box, strict=True)
     ]
-    return separable.apply(placed([kernels.linear(at) for at in along], cells.device), cells)
+    return separable.apply(to_device([kernels.linear(at) for at in along], cells.device), cells)
 
 
-def mirrored(image: Tensor, shape: Iterable[int]) -> Tensor:
+def reflect_pad(image: Tensor, shape: Iterable[int]) -> Tensor:
     """Continue each of the last three axes that is shorter than in `shape` by its reflection."""
     for axis, length in enumerate(shape, -3):
         if (side := image.shape[axis]) < length:

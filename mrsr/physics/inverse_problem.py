@@ -6,16 +6,16 @@ from math import prod
 
 import numpy as np
 
-from mrsr.image import kernels, resampling, separable
-from mrsr.image.acquisition import MAX_FACTOR, Protocol
-from mrsr.image.grid import Grid, parallel, samplings
-from mrsr.image.intensity import Scale, without_outliers
+from mrsr.image import kernels, prior, resampling, separable
+from mrsr.image.acquisition import MAX_FACTOR, AcquisitionParameters
+from mrsr.image.grid import Grid, samplings
+from mrsr.image.intensity import Scale
+from mrsr.image.normalisation import Normalised
 from mrsr.image.orientation import Orientation
-from mrsr.physics import operators
-from mrsr.physics.operators import Acquisition
+from mrsr.physics.operators import SeparableOperator
 
 # Takes a scan on the unit intensity scale and its acquisition; returns the image on the fine grid.
-Solver = Callable[[np.ndarray, Acquisition], np.ndarray]
+Solver = Callable[[np.ndarray, SeparableOperator], np.ndarray]
 
 # An axis enlarged by less than this is only resampled.
 MIN_FACTOR = 1.05
@@ -24,38 +24,38 @@ MARGIN = 12  # the scan's voxels kept around a target that covers only a part of
 MAX_OTHER_FACTORS = 4.0
 
 
-class Inversion:
+class InverseProblem:
     """Gives a solver its `scan` and `operator`, and puts what it returns on the target.
 
     The solver gets a fine grid that covers the scan, with the same axes in one order whatever
     the file's: factors ascending, then right, anterior, superior.
     """
 
-    def __init__(self, scan: np.ndarray, source: Grid, target: Grid, protocol: Protocol) -> None:
-        self.whole, self.target, self.scale = scan, target, Scale.of(scan)
+    def __init__(
+        self, scan: np.ndarray, source: Grid, target: Grid, parameters: AcquisitionParameters
+    ) -> None:
+        self.whole, self.target, self.scale = scan, target, Scale.from_data(scan)
         box, source = _around(source, target)
         fine = _covering(source, target)
         turn = Orientation.nearest(source.affine).ascending(source.voxel / fine.voxel)
         scan, self.source, fine = turn.data(scan[box]), turn.grid(source), turn.grid(fine)
         self.filled = np.not_equal(scan, 0, order="C")
-        unit = self.scale.to_unit(scan, "C")
-        # Deblurring would make an outlying voxel ring through the volume, so it is only interpolated.
-        tame = without_outliers(unit)
-        self.excess = None if tame is unit else unit - tame
-        self.scan, coarse = _matched(tame, self.source, fine)
+        normalised = Normalised.from_scan(scan, self.scale)
+        self.excess = normalised.excess  # only interpolated
+        self.scan, coarse = _matched(normalised.data, self.source, fine)
 
-        profiles = [protocol.profiles[axis] for axis in turn.order]
+        profiles = [parameters.profiles[axis] for axis in turn.order]
         for axis, at in enumerate(samplings(coarse, fine)):
             if profiles[axis].kind == "kspace" and not at.is_identity:
-                profiles[axis] = replace(profiles[axis], wraps=operators.wraps(self.scan, axis, at))
-        self.operator = Acquisition(fine, coarse, profiles, protocol.noise / self.scale.span)
+                profiles[axis] = replace(profiles[axis], wraps=prior.wraps(self.scan, axis, at))
+        self.operator = SeparableOperator(fine, coarse, profiles, parameters.noise / self.scale.span)
 
     def image(self, solution: np.ndarray) -> np.ndarray:
         if self.excess is not None:
             solution += resampling.onto(self.excess, self.source, self.operator.fine, "spline")
         return resampling.signed_like(self.whole, self._placed(self.scale.from_unit(solution), "spline"))
 
-    def spread(self, deviation: np.ndarray) -> np.ndarray:
+    def deviation(self, deviation: np.ndarray) -> np.ndarray:
         """The same for the solution's standard deviation."""
         deviation *= np.float32(self.scale.span)
         return self._placed(deviation, "linear")
@@ -91,7 +91,7 @@ def _covering(source: Grid, target: Grid) -> Grid:
     turned = Orientation.nearest(target.indices_in(source)).grid(target)
     factors = source.voxel / turned.voxel
     limits = np.where(np.arange(3) == np.argmax(factors), MAX_FACTOR, MAX_OTHER_FACTORS)
-    if (factors > 1.05 * limits).any() or not parallel(turned, source):
+    if (factors > 1.05 * limits).any() or not turned.is_parallel_to(source):
         return source.with_voxel(source.voxel / np.minimum(factors, limits))
     starts, stops = [], []
     for at in samplings(source, turned):

@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from functools import partial
 from math import prod
-from typing import Any
+from pkgutil import resolve_name
 
 import numpy as np
 
 from mrsr import registry
 from mrsr.estimation import acquisition
-from mrsr.estimation.acquisition import Hints
+from mrsr.estimation.acquisition import Overrides
 from mrsr.image.grid import Grid
-from mrsr.image.intensity import Scale, is_magnitude, masked, without_outliers
+from mrsr.image.intensity import is_magnitude, masked
+from mrsr.image.normalisation import Normalised
 from mrsr.image.orientation import Orientation
+from mrsr.image.provenance import Provenance
 from mrsr.image.volume import Volume
 from mrsr.utils.errors import InputError
 from mrsr.utils.resources import Budget
@@ -30,24 +32,24 @@ class Denoiser:
     def __init__(self, method: str, runtime: Runtime, outputs: int) -> None:
         self.runtime, self.outputs = runtime, outputs
         self.budget = Budget(self.runtime.max_memory)
-        self.record: dict[str, Any] = {"command": "denoise", "model": method}
+        self.provenance = Provenance("denoise", method)
         self.method: Method
         self.copies = 2  # of a volume, held beside the input and the output
         if method in registry.PATCH_PCA:
             from mrsr.classical import patch_pca
 
             self.copies = patch_pca.COPIES
-            self.method = partial(
-                patch_pca.literal if method.endswith("literal") else patch_pca.gated, quiet=self.runtime.quiet
-            )
+            self.method = partial(resolve_name(registry.PATCH_PCA[method]), quiet=self.runtime.quiet)
         else:
             path = registry.locate(method, "denoise")
-            from mrsr.neural.inference.denoising import Net
+            from mrsr.neural.inference.denoising import DenoisingNetwork
 
-            self.method = Net(path, self.runtime, self.budget)
-            self.record |= registry.identity(method)
+            self.method = DenoisingNetwork(path, self.runtime, self.budget)
+            self.provenance = Provenance("denoise", *registry.identity(method))
 
-    def __call__(self, volume: Volume, sigma: float | None, model: str | None, hints: Hints) -> Volume:
+    def __call__(
+        self, volume: Volume, sigma: float | None, model: str | None, overrides: Overrides
+    ) -> Volume:
         """`sigma` is in the scan's units. The noise `model` is Rician if the scan is a magnitude image."""
         self.budget.reserve(self.copies * prod(volume.grid.shape) + (1 + self.outputs) * volume.data.size)
         if sigma and 0 < (spread := np.ptp(volume.data)) < sigma:
@@ -58,24 +60,20 @@ class Denoiser:
         positive, levels = volume.data.min() >= 0, []
 
         def denoise(scan: np.ndarray) -> np.ndarray:
-            scale = Scale.of(scan)
-            unit = scale.to_unit(turn.data(scan), "C")
+            normalised = Normalised.from_scan(turn.data(scan))
+            unit, scale = normalised.data, normalised.scale
             rician = model == "rician" if model else not scale.floor and is_magnitude(unit)
-            tame = without_outliers(unit)
-            stray = None if tame is unit else tame != unit
-            image, level = self.method(tame, sigma and min(max(sigma / scale.span, 1e-6), 1), rician)
-            if stray is not None:
-                np.copyto(image, unit, where=stray)
+            image, level = self.method(unit, sigma and min(max(sigma / scale.span, 1e-6), 1), rician)
+            if normalised.excess is not None:
+                np.copyto(image, scale.to_unit(turn.data(scan)), where=normalised.excess != 0)
             levels.append(level * scale.span)
             image = scale.from_unit(turn.inverse.data(image))
             # Exact zeros are a mask, and other tools read them so.
             image[masked(scan)] = 0
             return np.maximum(image, 0, out=image) if positive else image
 
-        record = self.record | acquisition.carried(volume, hints, noise=0.0)
-        result = volume.map(denoise, volume.grid, record)
-        record["sigma"] = float(np.median(levels))
-        return result
+        provenance = acquisition.carried(self.provenance, volume, overrides, noise=0.0)
+        return volume.map(denoise, volume.grid, provenance).noting(sigma=float(np.median(levels)))
 
 
 def _turn(grid: Grid) -> Orientation:

@@ -3,12 +3,13 @@
 import numpy as np
 
 from mrsr.estimation import acquisition
-from mrsr.image.acquisition import Profile, as_record
+from mrsr.image.acquisition import Profile
 from mrsr.image.grid import TOLERANCE, Grid
 from mrsr.image.intensity import Scale
+from mrsr.image.provenance import Provenance, RecordedAcquisition
 from mrsr.image.volume import Volume
 from mrsr.physics import noise
-from mrsr.physics.operators import Acquisition
+from mrsr.physics.operators import SeparableOperator
 from mrsr.utils.errors import InputError
 
 
@@ -34,13 +35,13 @@ def scan(
     changed = factors > 1 + 1e-6
     profiles: tuple[Profile, ...] = (Profile(kind, width, wraps=False),) * 3
     if thickness is not None:
-        axis = acquisition.slice_axis(coarse)
+        axis = coarse.slice_axis
         if not changed[axis]:
             raise InputError("the slices stay as they are, so --slice-thickness has nothing to set")
         profiles = acquisition.with_thickness(profiles, coarse, axis, thickness)
-    operator = Acquisition(volume.grid, coarse, profiles)
+    operator = SeparableOperator(volume.grid, coarse, profiles)
     magnitude = volume.data.min() >= 0
-    sigma = percent / 100 * Scale.of(volume.data).bright if percent else 0.0
+    sigma = percent / 100 * Scale.from_data(volume.data).bright if percent else 0.0
     rng = np.random.default_rng(seed)
 
     def acquire(image: np.ndarray) -> np.ndarray:
@@ -50,6 +51,8 @@ def scan(
             noise.add(data, sigma, model or ("rician" if magnitude else "gaussian"), rng) if sigma else data
         )
 
-    earlier = acquisition.recorded(volume)[0]
+    earlier = acquisition.recorded(volume).profiles
     noted = [new if differs else old for new, old, differs in zip(profiles, earlier, changed, strict=True)]
-    return volume.map(acquire, coarse, {"command": "downsample", "acquisition": as_record(noted, sigma)})
+    return volume.map(
+        acquire, coarse, Provenance("downsample", acquisition=RecordedAcquisition(tuple(noted), sigma))
+    )

@@ -25,13 +25,13 @@ def is_checkpoint(name: str) -> bool:
 
 
 def model(name: str) -> dict[str, Any]:
-    with checkpoint_metadata.opened(registry.locate(name), "numpy") as (card, handle):
+    with checkpoint_metadata.opened(registry.locate(name), "numpy") as (metadata, handle):
         sizes = {key: prod(handle.get_slice(key).get_shape()) for key in handle.keys()}  # noqa: SIM118
     learnt = sum(size for key, size in sizes.items() if not NOT_PARAMETERS.search(key))
-    training = {key: value for key, value in card.training.items() if key != "progress"}
+    training = {key: value for key, value in metadata.training.items() if key != "progress"}
     return {
-        "network": card.network,
-        "task": card.task,
+        "network": metadata.network,
+        "task": metadata.task,
         "parameters": learnt,
         "values": sum(sizes.values()),
     } | training
@@ -40,18 +40,18 @@ def model(name: str) -> dict[str, Any]:
 def scan(source: str) -> dict[str, Any]:
     volume = images.read(source)
     grid = volume.grid
-    given = acquisition.Hints(sidecar=sidecar.beside(source))
+    given = acquisition.Overrides(sidecar=sidecar.beside(source))
     with concerning(files.describe(source)):
-        protocol = acquisition.resolve(volume, given)
-    made = {key: volume.record[key] for key in ("version", "command", "model") if key in volume.record}
+        parameters = acquisition.resolve(volume, given)
+    made = volume.provenance and {"version": volume.provenance.version} | volume.provenance.method_record()
     return {
         "shape": list(volume.data.shape),
         "voxel_mm": grid.voxel.tolist(),
         "orientation": "".join(nib.aff2axcodes(grid.affine)),
         "thick_axis": grid.thick_axis,
         "range": {"from": float(volume.data.min()), "to": float(volume.data.max())},
-        "acquisition": [str(profile) for profile in protocol.profiles],
-        "known_from": protocol.source,
-        "noise": protocol.noise,
-        "noise_percent": 100 * protocol.noise / Scale.of(volume.data).bright,
+        "acquisition": [str(profile) for profile in parameters.profiles],
+        "known_from": parameters.origin,
+        "noise": parameters.noise,
+        "noise_percent": 100 * parameters.noise / Scale.from_data(volume.data).bright,
     } | ({"made_by_mrsr": made} if made else {})

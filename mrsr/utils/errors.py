@@ -1,11 +1,20 @@
 """Failures that the user can put right."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 
 class InputError(Exception):
     """Bad input. The message is one line: what was found, what is needed and what to do."""
+
+
+class OptionError(InputError):
+    """A bad option, or options that do not go together. The message names them as `keyword_arguments`."""
+
+    def with_flags(self) -> str:
+        """The message for the command line."""
+        return re.sub(r"`(\w+)`", lambda name: "--" + name[1].replace("_", "-"), str(self))
 
 
 class DamagedError(InputError):

@@ -3,14 +3,23 @@
 import re
 from dataclasses import dataclass
 
-from mrsr.utils.errors import InputError
+from mrsr.utils.errors import OptionError
 
 DEVICES = r"auto|cpu|mps|cuda(:(0|[1-9]\d?))?"
 
 
 @dataclass(frozen=True)
 class Runtime:
-    """`max_memory` is in bytes; without it, the limit is the job's or the machine's."""
+    """Where and how hard to compute.
+
+    Args:
+        device: auto (a GPU if there is one), cpu, cuda, cuda:N or mps.
+        max_memory: In bytes. By default, the limit is the job's or the machine's.
+        quiet: Hide progress bars.
+
+    Example:
+        >>> Infer(runtime=Runtime(device="cpu", max_memory=4 * 2**30))
+    """
 
     device: str = "auto"
     max_memory: int | None = None
@@ -18,4 +27,4 @@ class Runtime:
 
     def __post_init__(self) -> None:
         if not re.fullmatch(DEVICES, self.device):
-            raise InputError(f"{self.device!r} is not auto, cpu, cuda, cuda:N or mps")
+            raise OptionError(f"`device` {self.device!r} is not auto, cpu, cuda, cuda:N or mps")

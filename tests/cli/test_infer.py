@@ -21,7 +21,7 @@ def centroid(path):
     return np.tensordot(weights, world(data.shape, nib.load(path).affine), 3) / weights.sum()
 
 
-@pytest.mark.parametrize("model", [*registry.LINEAR, *registry.shipped()])
+@pytest.mark.parametrize("model", [*registry.LINEAR, *registry.SHIPPED])
 def test_an_impulse_keeps_its_place_in_the_world(model, tmp_path):
     sources, centres = [], []
     for name, affine in AFFINES.items():

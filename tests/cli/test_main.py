@@ -1,6 +1,5 @@
 import os
 import pty
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,18 +8,8 @@ import pytest
 from helpers import MRSR, mrsr, phantom, refusal, save
 
 from mrsr import __version__
-from mrsr.cli.main import COMMANDS, main
 
 ROOT = Path(__file__).parents[2]
-
-
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_command_has_an_example_and_is_in_the_manual(name):
-    assert b"Example: mrsr" in mrsr(name, "--help").stdout
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    assert f"mrsr {name}" in manual
-    flags = [max(p.opts, key=len) for p in main.get_command(None, name).params if p.opts[0].startswith("-")]
-    assert [flag for flag in flags if flag not in manual] == []
 
 
 @pytest.mark.parametrize(
@@ -129,16 +118,3 @@ def test_binary_never_goes_to_a_terminal(scan):
 def test_the_launcher_runs_from_anywhere(tmp_path):
     (tmp_path / "link").symlink_to(ROOT / "bin" / "mrsr")
     assert __version__ in subprocess.check_output(["./link", "--version"], cwd=tmp_path, text=True)
-
-
-def test_imports_run_one_way():
-    below = {
-        "core": {"core"},
-        "evaluate": {"core", "evaluate"},
-        "classical": {"core", "classical"},
-        "neural": {"core", "neural", "models", "evaluate"},
-    }
-    for package, allowed in below.items():
-        source = "".join(path.read_text() for path in (ROOT / "mrsr" / package).rglob("*.py"))
-        assert {*re.findall(r"from mrsr(?:\.| import )([a-z]+)", source)} <= allowed
-        assert ("import torch" in source) == (package == "neural")

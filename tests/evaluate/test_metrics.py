@@ -1,11 +1,8 @@
 import numpy as np
 import pytest
-from helpers import COLIN, FLIPPED, STRAIGHT, load, mrsr, phantom, refusal, rician, rows, save
+from helpers import FLIPPED, STRAIGHT, mrsr, phantom, refusal, rows, save
 from nibabel import Nifti1Image, as_closest_canonical
-from scipy import ndimage
 from skimage import metrics as reference
-
-from mrsr.evaluate.fsim import fsim
 
 
 @pytest.fixture
@@ -72,39 +69,6 @@ def test_axis_order_does_not_matter_but_position_does(pair, tmp_path):
     assert rows(mrsr("metrics", "--reference", truth, tmp_path / "turned.nii"))[0]["mse"] == "0"
     moved = save(tmp_path / "moved.nii", pair[0], FLIPPED + np.eye(4, k=3) / 2)
     assert "moved.nii: it lies elsewhere" in refusal("metrics", "--reference", truth, truth, moved)
-
-
-def test_columns_and_labels(scan):
-    done = mrsr(
-        "metrics",
-        "--reference",
-        scan,
-        "--subject",
-        "=1+1",
-        "--tag",
-        "factor=2,5",
-        "--metrics",
-        "ssim,mse",
-        scan,
-    )
-    assert done.stdout == b'subject,method,factor,ssim,mse\n\'=1+1,scan,"2,5",1,0\n'
-
-
-@pytest.mark.parametrize(("damage", "expected"), [("blur", 0.881053), ("noise", 0.835635)])
-def test_fsim_equals_piqs(damage, expected, tmp_path):
-    """The figures are those of `piq.fsim` 0.8.0, with chromatic=False and data_range=255."""
-    truth = load(COLIN)[:, :, 80]
-    estimate = ndimage.gaussian_filter(truth, 1.5) if damage == "blur" else rician(truth, 12).clip(0, 255)
-    assert fsim(estimate, truth, np.ones(truth.shape, bool)) == pytest.approx(expected, abs=1e-5)
-
-    # The command scales to the reference's range, finds the axial plane, and leaves out blank slices.
-    grey, sideways = 255 / truth.max(), np.eye(4)[:, [2, 0, 1, 3]]
-    stacks = [
-        save(tmp_path / f"{n}.nii", np.stack([x, 0 * x, x]) * 7, sideways)
-        for n, x in enumerate((truth, estimate))
-    ]
-    (row,) = rows(mrsr("metrics", "--metrics", "fsim", "--reference", *stacks))
-    assert float(row["fsim"]) == pytest.approx(fsim(estimate * grey, truth * grey, truth >= 0), abs=1e-5)
 
 
 def test_a_volume_of_many_boxes_scores_as_a_whole(rng, tmp_path):

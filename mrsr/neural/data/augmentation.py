@@ -17,7 +17,7 @@ from mrsr.neural.inference import tiling
 def cut(scan: Scan, centre: np.ndarray, sides: np.ndarray) -> Tensor:
     """Cut a box as near `centre` as fits, mirroring a scan that is too small."""
     first = np.minimum(centre - sides // 2, scan.data.shape - sides).clip(min=0)
-    return filters.mirrored(tiling.inside(scan.data, map(slice, first, first + sides)), sides).float()
+    return filters.reflect_pad(tiling.inside(scan.data, map(slice, first, first + sides)), sides).float()
 
 
 def plain(scan: Scan, side: int, rng: Generator) -> Tensor:
@@ -29,13 +29,13 @@ def turned(patch: Tensor, rng: Generator) -> Tensor:
     return patch.permute(*rng.permutation(3).tolist())
 
 
-def varied(scan: Scan, side: int, rng: Generator) -> tuple[Tensor, Tensor]:
+def augmented(scan: Scan, side: int, rng: Generator) -> tuple[Tensor, Tensor]:
     """Return a patch, and a map that is 1 inside the bright shapes painted on it and -1 inside dark ones."""
     patch = _shrunk(scan, side, rng) if rng.random() < 0.3 else plain(scan, side, rng)
     return _altered(turned(patch, rng), rng)
 
 
-def quiet(scan: Scan, side: int, thick: bool, rng: Generator) -> Tensor:
+def denoising_target(scan: Scan, side: int, thick: bool, rng: Generator) -> Tensor:
     """A target for a denoiser. Most are a little reduced and smoothed, which averages their own noise away.
 
     Some are sharp or coarse. With `thick`, the last axis has thick slices.
@@ -55,7 +55,7 @@ def _altered(patch: Tensor, rng: Generator) -> tuple[Tensor, Tensor]:
     """Mirror the patch, change its contrast, and paint shapes into it."""
     patch = patch.flip(np.flatnonzero(rng.random(3) < 0.5).tolist())
     if rng.random() < 0.12:
-        patch = recoloured(patch, rng)
+        patch = random_contrast(patch, rng)
     elif rng.random() < 0.5:
         patch = patch ** rng.lognormal(0, 0.2)
     radii = np.empty(0)
@@ -94,7 +94,7 @@ def _resampled(scan: Scan, side: int, steps: np.ndarray, rng: Generator, blur: f
     samplings = [Sampling(n, side, (n / side - 1) / 2, n / side) for n in sides]
     patch = cut(scan, rng.choice(scan.tissue), sides)
     matrices = [_resampling(at, blur) for at in samplings]
-    return separable.apply(filters.placed(matrices, patch.device), patch).clamp_(min=0)
+    return separable.apply(filters.to_device(matrices, patch.device), patch).clamp_(min=0)
 
 
 @lru_cache(1024)
@@ -106,7 +106,7 @@ def _resampling(at: Sampling, blur: float) -> np.ndarray:
     return matrix @ kernels.smoothing(at.length, blur * at.step) if blur else matrix
 
 
-def recoloured(patch: Tensor, rng: Generator) -> Tensor:
+def random_contrast(patch: Tensor, rng: Generator) -> Tensor:
     """Map intensities through a random curve that keeps air dark but may swap the order of tissues."""
     knots = torch.tensor([0, *rng.uniform(0.1, 1.1, 3)]).to(patch)
     position = (patch * rng.uniform(2.5, 3.5)).clamp(max=2.999)

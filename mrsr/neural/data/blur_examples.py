@@ -17,7 +17,7 @@ from mrsr.neural.data import augmentation
 from mrsr.neural.data.random_acquisitions import vendor_filter
 from mrsr.neural.data.scans import Scan
 from mrsr.physics import noise
-from mrsr.physics.operators import Acquisition
+from mrsr.physics.operators import SeparableOperator
 
 Example = tuple[np.ndarray, np.ndarray, float]  # evidence and candidate an axis; noise
 
@@ -37,15 +37,14 @@ def example(scan: Scan, rng: Generator) -> Example:
     profiles = [Profile("kspace", wraps=wraps) if i == 0 else CANDIDATES[i] for i in labels]
     profiles = [Profile("fsl") if as_fsl and p == Profile("gaussian") else p for p in profiles]
 
-    operator = Acquisition(fine, coarse, profiles)
-    matrices = list(operator.matrices)
+    operator = SeparableOperator(fine, coarse, profiles)
+    matrices = operator.sampling.dense(fine.shape)
     softness = rng.uniform(0.4, 1.1, 3) * (rng.random(3) < 0.8) * (rng.random() < 0.25)
     taper = rng.uniform(0.2, 1) * (rng.random() < 0.2)
     regrid = [kernels.spline, kernels.linear, kernels.nearest][rng.choice(3, p=[0.45, 0.4, 0.15])]
     for axis, matrix in enumerate(matrices):
         if profiles[axis].kind == "point":
             matrix = regrid(operator.samplings[axis])
-        matrix = np.eye(fine.shape[axis]) if matrix is None else matrix
         if softness[axis]:
             matrix = matrix @ kernels.smoothing(fine.shape[axis], softness[axis])
         matrices[axis] = vendor_filter(len(matrix), taper * (labels[axis] == 0)) @ matrix
@@ -55,7 +54,7 @@ def example(scan: Scan, rng: Generator) -> Example:
                 matrices[axis] * (1 + rng.normal(0, 0.004) * (-1) ** np.arange(len(matrix)))[:, None]
             )
     data, sigma = _as_stored(separable.apply(matrices, truth), rng)
-    scale = Scale.of(data)
+    scale = Scale.from_data(data)
     return features.gather(scale.to_unit(data), coarse.voxel), labels, sigma / scale.span
 
 
@@ -64,10 +63,10 @@ def _varied(head: Tensor, rng: Generator) -> np.ndarray:
     if rng.random() < 0.2:
         counts = np.ceil(head.shape / rng.uniform(1, 1.5, 3)).astype(int)
         along = [Sampling(n, count, 0, n / count) for n, count in zip(head.shape, counts, strict=True)]
-        reduce = filters.placed([kernels.fourier(at, wraps=False) for at in along], head.device)
+        reduce = filters.to_device([kernels.fourier(at, wraps=False) for at in along], head.device)
         head = separable.apply(reduce, head).abs_()
     if rng.random() < 0.12:
-        head = augmentation.recoloured(head, rng)
+        head = augmentation.random_contrast(head, rng)
     elif rng.random() < 0.4:
         head = head ** rng.lognormal(0, 0.3)
     if rng.random() < 0.15:

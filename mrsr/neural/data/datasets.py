@@ -16,25 +16,25 @@ from mrsr.neural.data.pairs import Batch, Scanner
 from mrsr.neural.data.scans import Pool, Scan
 from mrsr.neural.inference.wrappers import WRAPPERS
 from mrsr.neural.training.recipe import Recipe
-from mrsr.physics.operators import Acquisition
+from mrsr.physics.operators import SeparableOperator
 from mrsr.utils import parallel
 
 # Acquisitions are drawn from a fixed list, since making their matrices takes longer than using them.
 ACQUISITIONS = 4096
 STRIPPED = 0.025  # the share of patches masked after scanning
-STRESS_IN = 20_000  # patches over which overshoot comes to count; at once, it would drown a short run
+PENALTY_RAMP = 20_000  # patches over which overshoot comes to count; at once, it would drown a short run
 PATCHES_PER_TURN = 4000  # of the pool of scans
 VALIDATION_PATCH = 32  # whatever the training patch, so that runs compare
 QUEUE = 2  # volumes whose patches are shuffled together
 
 
-class Stream(Protocol):
+class PatchDataset(Protocol):
     def patch(self, number: int) -> Batch: ...
 
     def held_out(self, scan: Scan, count: int, rng: Generator) -> Iterator[Batch]: ...
 
 
-def build(entries: Sequence[Entry], recipe: Recipe, device: torch.device) -> Stream:
+def build(entries: Sequence[Entry], recipe: Recipe, device: torch.device) -> PatchDataset:
     """Also reads every scan once, so that a bad one is named now and not hours into a run."""
     kind = NoisyPatches if recipe.task == "denoise" else Volumes if recipe.factors else Patches
     return kind(entries, recipe, device)
@@ -51,9 +51,9 @@ class Patches:
 
     def patch(self, number: int) -> Batch:
         (scan, rng), side = self._source(number), self.recipe.patch
-        target, shapes = augmentation.varied(scan, side, rng)
+        target, shapes = augmentation.augmented(scan, side, rng)
         pair = self._scanner(side, rng).pair(target, rng, stripped=rng.random() < STRIPPED)
-        return replace(pair, shapes=shapes[None, None] * min(number / STRESS_IN, 1))
+        return replace(pair, shapes=shapes[None, None] * min(number / PENALTY_RAMP, 1))
 
     def held_out(self, scan: Scan, count: int, rng: Generator) -> Iterator[Batch]:
         for _ in range(count):
@@ -112,8 +112,8 @@ class Volumes:
         side = self.recipe.patch
         shape = np.maximum(scan.data.shape, side)
         fine = Grid(tuple(shape), np.eye(4))
-        operator = Acquisition(fine, fine.scaled(rng.choice(self.recipe.factors)), [Profile("fsl")] * 3)
-        draw = random_acquisitions.Draw(operator, list(operator.matrices), noise=0, signed=False)
+        operator = SeparableOperator(fine, fine.scaled(rng.choice(self.recipe.factors)), [Profile("fsl")] * 3)
+        draw = random_acquisitions.Draw(operator, operator.sampling, noise=0, signed=False)
         whole = Scanner(draw, WRAPPERS[self.recipe.wrapper], self.device).pair(
             augmentation.cut(scan, shape // 2, shape), rng
         )

@@ -14,8 +14,7 @@ from mrsr.neural.data import augmentation
 from mrsr.neural.data.pairs import Batch
 from mrsr.neural.data.random_acquisitions import vendor_filter
 from mrsr.neural.data.scans import Scan
-from mrsr.neural.networks import noise_conditioning
-from mrsr.neural.networks.conditioning import Context
+from mrsr.neural.networks.conditioning import NoiseConditioning, roughness
 
 LEVELS = (0.002, 0.3)  # of the noise, on the unit intensity scale
 
@@ -23,10 +22,10 @@ LEVELS = (0.002, 0.3)  # of the noise, on the unit intensity scale
 def pair(source: Scan, side: int, rng: Generator) -> Batch:
     """Add noise to a cube of `source`, then do to both what scanners and pipelines do to a scan."""
     thick, signed = rng.random() < 0.11, rng.random() < 0.2
-    target = augmentation.quiet(source, side, thick, rng)
+    target = augmentation.denoising_target(source, side, thick, rng)
     mask = augmentation.ellipsoid(target, rng.uniform(0.5, 0.9) * side, rng) if rng.random() < 0.1 else None
     matrices, zero_filled = _resampling(side, thick, rng)
-    along = filters.placed(matrices, target.device)
+    along = filters.to_device(matrices, target.device)
     x, y, z = (side if m is None else m.shape[1] for m in matrices)
     target, level = target[:x, :y, :z], _level(side, thick, rng).to(target)
     kept = np.prod([np.sqrt((m**2).sum(axis=1).mean()) for m in matrices if m is not None])
@@ -45,19 +44,18 @@ def pair(source: Scan, side: int, rng: Generator) -> Batch:
     if rng.random() < 0.025:
         # A slab of a few slices reaches the network mirrored.
         depth = int(rng.choice([1, 1, 2, 3, 5]))
-        scan, target, level = (filters.mirrored(x[..., :depth], x.shape) for x in (scan, target, level))
-    roughness = torch.cat([noise_conditioning.roughness(scan - target), noise_conditioning.roughness(target)])
+        scan, target, level = (filters.reflect_pad(x[..., :depth], x.shape) for x in (scan, target, level))
+    roughnesses = torch.cat([roughness(scan - target), roughness(target)])
     if mask is not None:
         scan, target = scan * (mask > 0.5), target * (mask > 0.5)
-    # The network is told no more than the gauge can find. A cube's anatomy is not quite its scan's.
-    told = (level * rng.lognormal(0, 0.022 if kept == 1 else 0.05))[None, None]
+    # The network is told no more than its estimator can find. A cube's anatomy is not quite its scan's.
+    assumed = (level * rng.lognormal(0, 0.022 if kept == 1 else 0.05))[None, None]
     errors = np.concatenate([rng.normal(0, 0.025, 3), rng.normal(0, 0.06, 3) + rng.normal(0, 0.15)])
-    roughness += torch.from_numpy(errors).to(roughness)
-    typical = told.mean()[None] * rng.lognormal(0, 0.15)
-    context = Context(
-        [], noise_conditioning.condition(typical.new_tensor([not signed]), typical, roughness[None]), told
-    )
-    return Batch(scan[None, None], target[None, None], torch.ones_like(told), context)
+    roughnesses += torch.from_numpy(errors).to(roughnesses)
+    typical = assumed.mean()[None] * rng.lognormal(0, 0.15)
+    rician = typical.new_tensor([not signed])
+    conditioning = NoiseConditioning.from_estimates(rician, typical, roughnesses[None], assumed)
+    return Batch(scan[None, None], target[None, None], torch.ones_like(assumed), conditioning)
 
 
 def _level(side: int, thick: bool, rng: Generator) -> Tensor:

@@ -7,13 +7,11 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from mrsr.image import separable
-from mrsr.neural import filters
 from mrsr.neural.data import augmentation
 from mrsr.neural.data.random_acquisitions import Draw
 from mrsr.neural.inference import tiling
-from mrsr.neural.inference.wrappers import Plain, trust
-from mrsr.neural.networks.conditioning import Context
+from mrsr.neural.inference.wrappers import Plain, consistency_weight
+from mrsr.neural.networks.conditioning import AcquisitionConditioning, Conditioning
 
 OVERSHOOT = 9.0
 
@@ -22,35 +20,36 @@ OVERSHOOT = 9.0
 class Batch:
     """Tensors are (batch, 1, x, y, z)."""
 
-    start: Tensor
+    initial: Tensor
     target: Tensor
-    trust: Tensor
-    context: Context
-    shapes: Tensor | None = None  # the map of `targets.varied`, fainter early in a run
+    consistency_weight: Tensor
+    conditioning: Conditioning
+    shapes: Tensor | None = None  # the map of `augmentation.augmented`, fainter early in a run
 
     @classmethod
     def join(cls, parts: Sequence["Batch"]) -> "Batch":
         shapes = [part.shapes for part in parts if part.shapes is not None]
         return cls(
-            torch.cat([part.start for part in parts]),
+            torch.cat([part.initial for part in parts]),
             torch.cat([part.target for part in parts]),
-            torch.cat([part.trust for part in parts]),
-            Context.join([part.context for part in parts]),
+            torch.cat([part.consistency_weight for part in parts]),
+            parts[0].conditioning.join([part.conditioning for part in parts]),  # type: ignore[misc]
             torch.cat(shapes) if shapes else None,
         )
 
-    def stressed(self, image: Tensor) -> Tensor:
+    def with_overshoot_penalty(self, image: Tensor) -> Tensor:
         """Magnify the error where a painted shape has too much contrast, so that lesions do not overshoot."""
         if self.shapes is None:
             return image
         return image + OVERSHOOT * self.shapes * (self.shapes * (image - self.target)).relu()
 
     def cube(self, corner: Sequence[int], side: int) -> "Batch":
+        assert isinstance(self.conditioning, AcquisitionConditioning)
         box = [slice(c, c + side) for c in corner]
-        start, target, trusted = (
-            tiling.inside(x, box).clone() for x in (self.start, self.target, self.trust)
+        initial, target, weight = (
+            tiling.inside(x, box).clone() for x in (self.initial, self.target, self.consistency_weight)
         )
-        return Batch(start, target, trusted, self.context.tile(box))
+        return Batch(initial, target, weight, self.conditioning.tile(box))
 
 
 class Scanner:
@@ -58,20 +57,20 @@ class Scanner:
 
     def __init__(self, draw: Draw, wrapper: Plain, device: torch.device) -> None:
         self.draw = draw
-        self.forward = filters.placed(draw.matrices, device)
-        self.inverse = filters.placed(wrapper.start(draw.told), device)
-        self.context = Context.of(draw.told, draw.signed, device)
+        self.forward = draw.actual
+        self.inverse = wrapper.initial(draw.assumed)
+        self.conditioning = AcquisitionConditioning.from_operator(draw.assumed, draw.signed, device)
 
     def pair(self, target: Tensor, rng: Generator, stripped: bool = False) -> Batch:
         """With `stripped`, mask the scan once made: skull stripping leaves an edge that no blur explains."""
-        scan = separable.apply(self.forward, target)
+        scan = self.forward(target)
         if self.draw.noise:
             real, imaginary = torch.from_numpy(rng.normal(0, self.draw.noise, (2, *scan.shape))).to(scan)
             scan = scan + real if self.draw.signed else torch.hypot(scan + real, imaginary)
         scan = scan if self.draw.signed else scan.abs()
         if stripped:
             mask = augmentation.ellipsoid(target, rng.uniform(0.55, 0.9) * len(target), rng)
-            scan, target = scan * (separable.apply(self.forward, mask) > 0.5), target * mask
-        start = separable.apply(self.inverse, scan)[None, None]
-        trusted = trust(self.draw.told, lambda: start) * torch.ones_like(start)
-        return Batch(start, target[None, None], trusted, self.context)
+            scan, target = scan * (self.forward(mask) > 0.5), target * mask
+        initial = self.inverse(scan)[None, None]
+        weight = consistency_weight(self.draw.assumed, lambda: initial) * torch.ones_like(initial)
+        return Batch(initial, target[None, None], weight, self.conditioning)

@@ -7,16 +7,17 @@ from numpy.random import Generator
 
 from mrsr.image.acquisition import MAX_FACTOR, SLICE_KINDS, Profile
 from mrsr.image.grid import Grid
+from mrsr.image.separable import SeparableMap
 from mrsr.neural.networks.conditioning import MAX_NOISE
-from mrsr.physics.operators import Acquisition
+from mrsr.physics.operators import SeparableOperator
 
 
 @dataclass(frozen=True)
 class Draw:
     """How a patch is scanned, and what the network is told, which is not always quite the truth."""
 
-    told: Acquisition
-    matrices: list[np.ndarray | None]
+    assumed: SeparableOperator
+    actual: SeparableMap
     noise: float
     signed: bool
 
@@ -36,15 +37,19 @@ def draw(side: int, rng: Generator) -> Draw:
     coarse = fine.lattice(counts, steps, np.where(steps == 1, 0, first))
 
     noise = 0.0 if rng.random() < 0.74 else rng.triangular(0.002, 0.02, MAX_NOISE)
-    told = Acquisition(fine, coarse, profiles, noise * rng.lognormal(0, 0.12))
-    true = Acquisition(fine, coarse, [_unlike(p, rng) for p in profiles]) if rng.random() < 0.2 else told
-    matrices = list(true.matrices)
+    assumed = SeparableOperator(fine, coarse, profiles, noise * rng.lognormal(0, 0.12))
+    true = (
+        SeparableOperator(fine, coarse, [_unlike(p, rng) for p in profiles])
+        if rng.random() < 0.2
+        else assumed
+    )
+    actual = true.sampling
     if rng.random() < 0.12:
         taper = rng.uniform(0.2, 0.9)
-        for axis, matrix in enumerate(matrices):
-            if matrix is not None and profiles[axis].kind == "kspace":
-                matrices[axis] = vendor_filter(len(matrix), taper) @ matrix
-    return Draw(told, matrices, noise, signed=rng.random() < 0.12)
+        filtered = [axis in true.sampled_axes and profiles[axis].kind == "kspace" for axis in range(3)]
+        tapers = [vendor_filter(n, taper) if f else None for n, f in zip(coarse.shape, filtered, strict=True)]
+        actual = SeparableMap(tapers) @ actual
+    return Draw(assumed, actual, noise, signed=rng.random() < 0.12)
 
 
 def vendor_filter(length: int, taper: float) -> np.ndarray:
@@ -93,5 +98,5 @@ def _unlike(profile: Profile, rng: Generator) -> Profile:
     if profile.kind not in SLICE_KINDS:
         return profile
     # At equal spread, a Gaussian's width at half maximum is 0.68 of a box's.
-    as_box = profile.thickness / (0.68 if profile.kind == "gaussian" else 1) * rng.uniform(0.9, 1.2)
+    as_box = profile.relative_width / (0.68 if profile.kind == "gaussian" else 1) * rng.uniform(0.9, 1.2)
     return Profile("box", as_box) if rng.random() < 0.4 else Profile("gaussian", 0.68 * as_box)

@@ -29,7 +29,7 @@ class Scan:
     def load(cls, entry: Entry, device: torch.device) -> "Scan":
         volume = images.read(entry.path)
         data = volume.frames[0]
-        data = Scale.of(data).to_unit(data, "C").clip(0, 8)
+        data = Scale.from_data(data).to_unit(data, "C").clip(0, 8)
         tissue = 4 * np.argwhere(data[::4, ::4, ::4] > 2 * AIR)
         if not len(tissue) or min(data.shape) < 8:
             raise InputError(f"{entry.path}: it is blank or under 8 voxels thick; leave it out of training")

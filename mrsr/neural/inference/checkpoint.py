@@ -7,7 +7,7 @@ from safetensors.torch import save as serialise
 from torch import Tensor
 
 from mrsr.io import checkpoint_metadata, files
-from mrsr.io.checkpoint_metadata import Card
+from mrsr.io.checkpoint_metadata import CheckpointMetadata
 from mrsr.neural.inference.wrappers import WRAPPERS
 from mrsr.neural.networks import factory
 from mrsr.neural.networks.base import Network
@@ -15,43 +15,45 @@ from mrsr.neural.training.recipe import TASKS, task_of
 from mrsr.utils.errors import InputError, concerning
 
 
-def write(path: Path, card: Card, tensors: dict[str, Tensor]) -> None:
+def write(path: Path, metadata: CheckpointMetadata, tensors: dict[str, Tensor]) -> None:
     with files.writing(path) as stream:
         stream.write(
-            serialise({k: v.detach().cpu().contiguous() for k, v in tensors.items()}, card.metadata())
+            serialise({k: v.detach().cpu().contiguous() for k, v in tensors.items()}, metadata.encoded())
         )
 
 
-def read(path: Path) -> tuple[Card, dict[str, Tensor]]:
-    with checkpoint_metadata.opened(path, "pt") as (card, handle):
-        return card, {name: handle.get_tensor(name) for name in handle.keys()}  # noqa: SIM118
+def read(path: Path) -> tuple[CheckpointMetadata, dict[str, Tensor]]:
+    with checkpoint_metadata.opened(path, "pt") as (metadata, handle):
+        return metadata, {name: handle.get_tensor(name) for name in handle.keys()}  # noqa: SIM118
 
 
-def save(path: Path, card: Card, network: Network) -> None:
+def save(path: Path, metadata: CheckpointMetadata, network: Network) -> None:
     """Store the kernels in float16, which halves the file and is finer than inference's bfloat16."""
-    write(path, card, {k: v.half() if v.ndim == 5 else v for k, v in network.state_dict().items()})
+    write(path, metadata, {k: v.half() if v.ndim == 5 else v for k, v in network.state_dict().items()})
 
 
-def load(path: Path, device: torch.device, task: str = "super-resolve") -> tuple[Card, Network]:
-    card, tensors = read(path)
+def load(path: Path, device: torch.device, task: str = "super-resolve") -> tuple[CheckpointMetadata, Network]:
+    metadata, tensors = read(path)
     with concerning(path):
-        if card.task != task and card.task in TASKS:
-            raise InputError(f"it was trained with --task {card.task}, so it cannot {task}")
-        if "progress" in card.training:
+        if metadata.task != task and metadata.task in TASKS:
+            raise InputError(f"it was trained with --task {metadata.task}, so it cannot {task}")
+        if "progress" in metadata.training:
             raise InputError("it is a run's state, for --resume; give the checkpoint beside it")
-        return card, assemble(card, tensors, device)
+        return metadata, assemble(metadata, tensors, device)
 
 
-def assemble(card: Card, tensors: dict[str, Tensor], device: torch.device) -> Network:
-    if card.task != task_of(card.wrapper) or card.wrapper not in WRAPPERS:
-        raise InputError(f"this mrsr cannot run a {card.wrapper} network made to {card.task}; upgrade mrsr")
+def assemble(metadata: CheckpointMetadata, tensors: dict[str, Tensor], device: torch.device) -> Network:
+    if metadata.task != task_of(metadata.wrapper) or metadata.wrapper not in WRAPPERS:
+        raise InputError(
+            f"this mrsr cannot run a {metadata.wrapper} network made to {metadata.task}; upgrade mrsr"
+        )
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise InputError("some of its weights are not finite; it is damaged")
     try:
-        # On the meta device, a card that claims a huge network allocates nothing.
+        # On the meta device, metadata that claims a huge network allocates nothing.
         with torch.device("meta"):
-            network = factory.build(card.network, card.config, card.task)
+            network = factory.build(metadata.network, metadata.config, metadata.task)
         network.load_state_dict(tensors, assign=True)
     except (RuntimeError, TypeError, ValueError) as error:
-        raise InputError(f"its tensors do not fit the {card.network} network that it names") from error
+        raise InputError(f"its tensors do not fit the {metadata.network} network that it names") from error
     return network.place(device)

@@ -9,14 +9,13 @@ from torch import Tensor
 from mrsr.image import separable
 from mrsr.neural import device, filters
 from mrsr.neural.inference import foreground, tiling
-from mrsr.neural.inference.model import Tiled
-from mrsr.neural.networks import noise_conditioning, noise_estimator, noise_features
-from mrsr.neural.networks.conditioning import Context
+from mrsr.neural.inference.model import TiledNetwork
+from mrsr.neural.networks import noise_estimator, noise_features
 from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
 
 
-class Net(Tiled):
+class DenoisingNetwork(TiledNetwork):
     min_side = 2 * noise_features.BLOCK
 
     def __init__(self, path: Path, runtime: Runtime, budget: Budget) -> None:
@@ -30,21 +29,18 @@ class Net(Tiled):
         The scan is written over.
         """
         image = torch.from_numpy(scan).to(self.device).contiguous()[None, None]
-        blocks = noise_features.whole_blocks(filters.mirrored(image, [self.min_side] * 3))
-        levels, roughnesses = noise_estimator.of(self.network)(blocks)
-        if sigma is not None:
-            levels.fill_(np.log(sigma))
-        typical = noise_estimator.typical(levels, blocks)
-        condition = noise_conditioning.condition(typical.new_tensor([rician]), typical, roughnesses)
+        estimate = noise_estimator.from_network(self.network).estimate(image, sigma)
+        flag = estimate.typical.new_tensor([rician])
 
         def correction(box: tiling.Box) -> Tensor:
             tile = tiling.inside(image, box)
             sides = [self.padded(side) for side in tile.shape[2:]]
             wider = tuple(slice(s.start, s.start + side) for s, side in zip(box, sides, strict=True))
-            noise = filters.enlarged(levels[:, None], noise_features.BLOCK, wider).exp_()
-            context = Context([], condition, noise)
-            output = self.wrapper.run(self.network, filters.mirrored(tile, sides).contiguous(), context)[0]
-            change = self.wrapper.finish(output.new_zeros(()), output, 1, context)
+            conditioning = estimate.conditioning(flag, wider)
+            output = self.wrapper.run(
+                self.network, filters.reflect_pad(tile, sides).contiguous(), conditioning
+            )[0]
+            change = self.wrapper.to_image(output.new_zeros(()), output, 1, conditioning)
             return tiling.inside(change, map(slice, tile.shape[2:]))
 
         # The correction is small beside the scan, so half the bytes hold it.
@@ -52,4 +48,4 @@ class Net(Tiled):
         corrections = self.over(correction, foreground.varying(scan[foreground.SAMPLE]), like)
         for box in separable.slabs(scan.shape):
             tiling.inside(image, box).add_(tiling.inside(corrections, box))
-        return image[0, 0].cpu().numpy(), sigma or typical.item()
+        return image[0, 0].cpu().numpy(), sigma or estimate.typical.item()

@@ -9,22 +9,22 @@ from mrsr.neural import filters
 from mrsr.neural.inference.tiling import CELL, Box
 
 FLAT = 0.004  # a region whose intensities span less than this share of the scale has no detail to restore
-SAMPLE = (slice(None, None, CELL // 2),) * 3  # the voxels of an image from which its need is read
+SAMPLE = (slice(None, None, CELL // 2),) * 3  # the voxels of an image from which the weights are read
 
 
 def everywhere(sample: np.ndarray) -> np.ndarray:
     return np.ones([-(-n // 2) for n in sample.shape], np.float32)
 
 
-def of(sample: np.ndarray, noise: float) -> np.ndarray:
+def weights(sample: np.ndarray, noise: float) -> np.ndarray:
     high, low = _highest_nearby(sample), -_highest_nearby(-sample)
-    need = np.clip((high - low) / FLAT - 1, 0, 1)
+    varies = np.clip((high - low) / FLAT - 1, 0, 1)
     # Noisy air is cleaned with the rest; left out, it would frame the head in a halo.
-    return need if noise else need * np.clip(2 * np.maximum(high, -low) / AIR - 1.5, 0, 1)
+    return varies if noise else varies * np.clip(2 * np.maximum(high, -low) / AIR - 1.5, 0, 1)
 
 
 def varying(sample: np.ndarray) -> np.ndarray:
-    """A denoiser's need: all but where the scan is exactly constant, as in a mask."""
+    """A denoiser's foreground: all but where the scan is exactly constant, as in a mask."""
     return (_highest_nearby(sample) > -_highest_nearby(-sample)).astype(np.float32)
 
 
@@ -37,6 +37,6 @@ def _highest_nearby(sample: np.ndarray) -> np.ndarray:
     return sample
 
 
-def spread(cells: np.ndarray, box: Box, device: torch.device) -> Tensor:
+def at_voxels(cells: np.ndarray, box: Box, device: torch.device) -> Tensor:
     """The weight of each voxel in `box`: continuous, and zero throughout a cell that has none."""
-    return filters.enlarged(torch.from_numpy(2 * cells - 1).to(device), CELL, box).clamp_(min=0)
+    return filters.upsample_linear(torch.from_numpy(2 * cells - 1).to(device), CELL, box).clamp_(min=0)

@@ -22,21 +22,21 @@ WASTEFUL = 4  # times the volume, computed in tiles
 MIN_BUDGET = 2**16  # voxels
 
 
-class Tiled:
+class TiledNetwork:
     min_side: int  # a thinner tile is padded
 
     def __init__(self, path: Path, runtime: Runtime, budget: Budget, task: str) -> None:
         self.runtime, self.budget = runtime, budget
         self.device = device.choose(runtime.device)
-        card, network = checkpoint.load(path, self.device, task)
-        self.network, self.wrapper = network.eval(), WRAPPERS[card.wrapper]
+        metadata, network = checkpoint.load(path, self.device, task)
+        self.network, self.wrapper = network.eval(), WRAPPERS[metadata.wrapper]
         self.shrunk = 1  # how many times smaller tiles have had to become
 
     def over(self, function: Callable[[tiling.Box], Tensor], cells: np.ndarray, like: Tensor) -> Tensor:
-        """Blend `function` of each tile, weighted by the `need` in `cells`. `like` has the result's shape."""
+        """Blend `function` of each tile, by the foreground weights `cells`. `like` has the result's shape."""
 
         def weighted(box: tiling.Box) -> Tensor:
-            return function(box).mul_(foreground.spread(cells, box, self.device))
+            return function(box).mul_(foreground.at_voxels(cells, box, self.device))
 
         shape = like.shape[2:]
         padding = prod(max(round(self.padded(1) / side), 1) for side in shape)  # of a slab

@@ -1,4 +1,4 @@
-"""A network's doubt: its own prediction of its error, or the spread of its outputs when perturbed.
+"""A network's uncertainty: its own prediction of its error, or the spread of its outputs when perturbed.
 
 The perturbations are the infer-dropout and infer-noise of Mi et al., "Training-Free Uncertainty
 Estimation for Dense Regression", at the sites that "Beyond Nyquist" uses.
@@ -12,24 +12,30 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mrsr.neural.inference.super_resolution import Model, Problem
-from mrsr.physics.operators import Acquisition
+from mrsr.neural.inference.super_resolution import PreparedScan, SuperResolutionNetwork
+from mrsr.physics.operators import SeparableOperator
 from mrsr.utils import moments
 
 
-def predicted(model: Model, scan: np.ndarray, operator: Acquisition) -> tuple[np.ndarray, np.ndarray]:
+def predicted(
+    model: SuperResolutionNetwork, scan: np.ndarray, operator: SeparableOperator
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the image and its standard deviation, from one pass."""
-    model.network.with_error = True
-    image, deviation = Problem(model, scan, operator).solve()[0].cpu().numpy()
+    image, deviation = PreparedScan(model, scan, operator).solve(with_error=True)[0].cpu().numpy()
     return image, deviation
 
 
 @torch.inference_mode()
 def perturbed(
-    model: Model, scan: np.ndarray, operator: Acquisition, method: str, strengths: Iterable[float], seed: int
+    model: SuperResolutionNetwork,
+    scan: np.ndarray,
+    operator: SeparableOperator,
+    method: str,
+    strengths: Iterable[float],
+    seed: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the unperturbed image, and the standard deviation over a pass at each of `strengths`."""
-    problem, generator = Problem(model, scan, operator), torch.Generator(model.device).manual_seed(seed)
+    problem, generator = PreparedScan(model, scan, operator), torch.Generator(model.device).manual_seed(seed)
 
     def sample(strength: float) -> Tensor:
         # A hook works in evaluation mode too, where a dropout layer would do nothing.

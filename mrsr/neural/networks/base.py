@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor, nn
 
-from mrsr.neural.networks.conditioning import Context
+from mrsr.neural.networks.conditioning import Conditioning
 
 
 class Network(nn.Module):
@@ -15,10 +15,9 @@ class Network(nn.Module):
     multiple = 1  # every side must be a multiple of this
     halo = 10  # voxels from a tile's edge past which the edge no longer shows
     values_per_voxel = 400  # the most activations alive at once in inference
-    symmetric = False  # whether its channels come in the groups that `neural.symmetry` needs
+    symmetric = False  # whether its channels come in the groups that `equivariance` needs
     wrappers: tuple[str, ...] = ("residual", "plain", "denoise")  # those it can sit in
     configs: ClassVar[dict[str, dict[str, Any]]] = {}  # the arguments that a new one gets, by task
-    with_error = False  # asks for the log of the output's error as a second output
 
     def __init__(self, **config: Any) -> None:
         super().__init__()
@@ -28,12 +27,17 @@ class Network(nn.Module):
         """Move to `device`, in float32 and in the layout that convolutions are fastest in."""
         return self.to(device, torch.float32, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
 
-    def from_bands(self, bands: list[Tensor], context: Context) -> list[Tensor]:
-        """Run inside a wrapper. A network that takes a plain image sees the bands summed."""
+    def from_bands(
+        self, bands: list[Tensor], conditioning: Conditioning, with_error: bool = False
+    ) -> list[Tensor]:
+        """Run inside a wrapper. A network that takes a plain image sees the bands summed.
+
+        `with_error` asks for the log of the output's error as a second output.
+        """
         return self(sum(bands[1:], bands[0]))
 
     def output_layers(self) -> list[nn.Conv3d]:
-        """The last layers. Zeroed, they make training begin from the linear start."""
+        """The last layers. Zeroed, they make training begin from the initial estimate."""
         return [layer for layer in self.modules() if isinstance(layer, nn.Conv3d) and layer.out_channels == 1]
 
     def inherit(self, parent: "Network") -> bool:
@@ -53,9 +57,9 @@ class Network(nn.Module):
     def objective(
         self,
         outputs: list[Tensor],
-        finish: Callable[[Tensor], Tensor],
+        to_image: Callable[[Tensor], Tensor],
         loss: Callable[[Tensor], Tensor],
         target: Tensor,
     ) -> Tensor:
-        """The training loss. `finish` makes an image of an output; `loss` scores an image."""
-        return loss(finish(outputs[0]))
+        """The training loss. `to_image` makes an image of an output; `loss` scores an image."""
+        return loss(to_image(outputs[0]))

@@ -1,46 +1,43 @@
-"""What a network may know about the acquisition."""
+"""What a network is told besides the image: a type for each task."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from mrsr.image import kernels, separable
+from mrsr.image import separable
 from mrsr.image.acquisition import MAX_FACTOR
-from mrsr.physics.operators import Acquisition, response
+from mrsr.physics.operators import SeparableOperator
+from mrsr.physics.profiles import response
 
 # Where a profile's frequency response is read, in units of the scan's Nyquist frequency.
 FREQUENCIES = (0.5, 0.85, 1.3)
-CONDITIONS = 3 * (2 + len(FREQUENCIES)) + 2
+PER_AXIS = 2 + len(FREQUENCIES)
 MAX_NOISE = 0.045  # the most that training draws, and so that networks are told
+ROUGHNESSES = 6  # of the noise along each axis, then of the anatomy
+WHITE = 1.15  # the roughness of white noise
 
 
 @dataclass(frozen=True)
-class Context:
-    """The acquisition of each tile in a batch."""
+class AcquisitionConditioning:
+    """For super-resolution: how each tile in a batch was acquired."""
 
-    projections: list[Tensor]  # an axis each, (batch, n, n): the inverse times the forward matrix
-    condition: Tensor  # batch, CONDITIONS: factors, blurs and noise
-    # For a denoiser, which has no projections, and whose condition is that of `traits`:
-    noise: Tensor | None = None  # batch, 1, x, y, z: the noise's standard deviation
+    SIZE: ClassVar[int] = 3 * PER_AXIS + 2
+    vector: Tensor  # batch, SIZE: factors, blurs and noise
+    projections: list[Tensor]  # an axis each, (batch, n, n): the operator's `projection`
 
     @classmethod
-    def of(cls, operator: Acquisition, signed: bool, device: torch.device) -> "Context":
+    def from_operator(cls, operator: SeparableOperator, signed: bool, device: torch.device) -> Self:
         """Describe one scan. `signed` says that it has negative values, so its noise is not Rician."""
-        projections, condition = [], []
-        for at, profile, matrix, inverse in zip(
-            operator.samplings, operator.profiles, operator.matrices, operator.inverses, strict=True
-        ):
-            if matrix is None or inverse is None:
-                projections.append(np.eye(at.length))
-                condition += [0.0] * (2 + len(FREQUENCIES))
-            else:
-                projections.append(kernels.without_dust(inverse @ matrix))
-                step = min(at.step, MAX_FACTOR)
-                condition += [np.log(step), 1 - 1 / step, *2 * response(profile, FREQUENCIES) - 1]
-        condition += [
+        vector: list[float] = []
+        for at, profile in zip(operator.samplings, operator.profiles, strict=True):
+            step = min(at.step, MAX_FACTOR)
+            blur = [np.log(step), 1 - 1 / step, *2 * response(profile, FREQUENCIES) - 1]
+            vector += [0.0] * PER_AXIS if at.is_identity else blur
+        vector += [
             2 * np.sqrt(min(operator.noise, MAX_NOISE) / MAX_NOISE),
             float(signed and operator.noise > 0),
         ]
@@ -48,27 +45,23 @@ class Context:
         def batched(values: object) -> Tensor:
             return torch.tensor(np.array([values]), dtype=torch.float32, device=device)
 
-        return cls([batched(p) for p in projections], batched(condition))
+        return cls(batched(vector), [batched(p) for p in operator.projection.dense(operator.fine.shape)])
 
     @classmethod
-    def join(cls, parts: Sequence["Context"]) -> "Context":
-        noises = [part.noise for part in parts if part.noise is not None]
-        return cls(
-            [torch.cat(along) for along in zip(*(part.projections for part in parts), strict=True)],
-            torch.cat([part.condition for part in parts]),
-            torch.cat(noises) if noises else None,
-        )
+    def join(cls, parts: Sequence[Self]) -> Self:
+        along = zip(*(part.projections for part in parts), strict=True)
+        return cls(torch.cat([part.vector for part in parts]), [torch.cat(each) for each in along])
 
-    def tile(self, box: Sequence[slice], padding: Sequence[tuple[int, int]] = ((0, 0),) * 3) -> "Context":
+    def tile(self, box: Sequence[slice], padding: Sequence[tuple[int, int]] = ((0, 0),) * 3) -> Self:
         """Return the part inside `box`, with `padding` before and after it on each axis."""
         parts = zip(self.projections, box, padding, strict=True)
-        return Context(
-            [torch.nn.functional.pad(p[:, s, s], ends * 2) for p, s, ends in parts], self.condition
+        return type(self)(
+            self.vector, [torch.nn.functional.pad(p[:, s, s], ends * 2) for p, s, ends in parts]
         )
 
     def sampled(self) -> Tensor:
         """How much more than the average voxel the scanner saw of each: (batch, 1, x, y, z)."""
-        steps = self.condition[:, : -2 : 2 + len(FREQUENCIES)].exp()
+        steps = self.vector[:, :-2:PER_AXIS].exp()
         x, y, z = (p.diagonal(0, 1, 2) * steps[:, [axis]] - 1 for axis, p in enumerate(self.projections))
         return (x[:, :, None, None] + y[:, None, :, None] + z[:, None, None])[:, None]
 
@@ -77,3 +70,45 @@ class Context:
         # A lone matrix takes a faster path than a batch of one.
         matrices = [p[:, None] if len(p) > 1 else p[0] for p in self.projections]
         return separable.apply([matrix.to(image.dtype) for matrix in matrices], image)
+
+
+@dataclass(frozen=True)
+class NoiseConditioning:
+    """For denoising: the noise map, and facts of the whole scan that convolutions could not work out."""
+
+    SIZE: ClassVar[int] = 2 + ROUGHNESSES
+    vector: Tensor  # batch, SIZE
+    noise: Tensor  # batch, 1, x, y, z: the noise's standard deviation
+
+    @classmethod
+    def from_estimates(cls, rician: Tensor, level: Tensor, roughnesses: Tensor, noise: Tensor) -> Self:
+        """`level` is the typical one in the map `noise`, on the unit intensity scale."""
+        of_noise, of_anatomy = roughnesses.chunk(2, 1)
+        columns = [rician[:, None], log_noise(level)[:, None] + 3, 3 * (WHITE - of_noise), 2.5 * of_anatomy]
+        return cls(torch.cat(columns, 1), noise)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(torch.cat([part.vector for part in parts]), torch.cat([part.noise for part in parts]))
+
+    @property
+    def rician(self) -> Tensor:
+        return self.vector[:, 0]
+
+    @property
+    def roughnesses(self) -> Tensor:
+        return torch.cat([WHITE - self.vector[:, 2:5] / 3, self.vector[:, 5:] / 2.5], 1)
+
+
+Conditioning = AcquisitionConditioning | NoiseConditioning
+
+
+def roughness(image: Tensor) -> Tensor:
+    """Along each axis, the log of the size of third differences over that of first ones."""
+    first, third = (torch.stack([image.diff(n, axis).abs().mean() for axis in range(3)]) for n in (1, 3))
+    return (third / (first + 1e-6)).clamp(min=0.3).log()
+
+
+def log_noise(level: Tensor) -> Tensor:
+    """Held near the range of training; far outside it a network's output explodes."""
+    return level.clamp(1e-3, 0.5).log_()

@@ -1,16 +1,16 @@
 """The default network: residual blocks at a half and a quarter of the output's resolution."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv3d
 
 from mrsr.neural import device
-from mrsr.neural.networks import noise_conditioning
 from mrsr.neural.networks.base import Network
 from mrsr.neural.networks.blocks import conv, fold, shuffle, unshuffle
-from mrsr.neural.networks.conditioning import CONDITIONS, Context
+from mrsr.neural.networks.conditioning import AcquisitionConditioning, NoiseConditioning
 from mrsr.neural.networks.equivariance import GROUP
 
 EMBEDDING = 64
@@ -48,8 +48,8 @@ class Feedback(nn.Module):
         super().__init__()
         self.draft, self.absorb = nn.Conv3d(width, 2 * GROUP, 1), nn.Conv3d(2 * GROUP, width, 1)
 
-    def forward(self, x: Tensor, context: Context) -> Tensor:
-        return self.absorb(unshuffle(context.project(shuffle(self.draft(x))))).add_(x)
+    def forward(self, x: Tensor, conditioning: AcquisitionConditioning) -> Tensor:
+        return self.absorb(unshuffle(conditioning.project(shuffle(self.draft(x))))).add_(x)
 
 
 class ErrorHead(nn.Module):
@@ -60,15 +60,17 @@ class ErrorHead(nn.Module):
         self.features, self.extras = nn.Conv3d(inputs, width, 1), nn.Conv3d(2 * GROUP, width, 1)
         self.block, self.out, self.level = Block(width), conv(width, GROUP), nn.Linear(EMBEDDING, 1)
 
-    def forward(self, x: Tensor, output: Tensor, embedding: Tensor, context: Context) -> Tensor:
-        extras = torch.cat([output.abs(), fold([context.sampled()], output.dtype)], 1)
+    def forward(
+        self, x: Tensor, output: Tensor, embedding: Tensor, conditioning: AcquisitionConditioning
+    ) -> Tensor:
+        extras = torch.cat([output.abs(), fold([conditioning.sampled()], output.dtype)], 1)
         x = self.block(self.features(x).add_(self.extras(extras)).relu_(), embedding)
         level = self.level(embedding).float()[..., None, None, None] + TYPICAL_LOG_ERROR
         return shuffle(self.out(x)) + level
 
 
 class Lean(Network):
-    """A denoiser is not `informed` of an acquisition. It has `traits`, and noise in two more `bands`."""
+    """A denoiser is not `informed` of an acquisition. It has its noise in two more `bands`."""
 
     multiple = 4
     halo = 20
@@ -93,7 +95,7 @@ class Lean(Network):
         sizes = {"width": width, "blocks": blocks, "deep_width": deep_width, "deep_blocks": deep_blocks}
         super().__init__(**sizes, bands=bands, informed=informed, error_width=error_width)
         self.embed = nn.Sequential(
-            nn.Linear(CONDITIONS if informed else noise_conditioning.CONDITIONS, EMBEDDING),
+            nn.Linear((AcquisitionConditioning if informed else NoiseConditioning).SIZE, EMBEDDING),
             nn.SiLU(),
             nn.Linear(EMBEDDING, EMBEDDING),
             nn.SiLU(),
@@ -109,19 +111,19 @@ class Lean(Network):
         """A head that has not been trained yet is all zeros."""
         return self.error is not None and bool(self.error.out.weight.any())
 
-    def from_bands(self, bands: list[Tensor], context: Context) -> list[Tensor]:
-        embedding = self.embed(context.condition)
+    def from_bands(self, bands: list[Tensor], conditioning: Any, with_error: bool = False) -> list[Tensor]:
+        embedding = self.embed(conditioning.vector)
         x = self.stem(fold(bands, device.precision(bands[0].device)))
         for number, block in enumerate(self.blocks):
             if number and self.feedback:
-                x = self.feedback[number - 1](x, context)
+                x = self.feedback[number - 1](x, conditioning)
             if number == 1:
                 x = self._surroundings(x, embedding).add_(x)
             x = block(x, embedding)
         output = self.out(x)
-        if self.error is None or not (self.training or self.with_error):
+        if self.error is None or not (self.training or with_error):
             return [shuffle(output)]
-        return [shuffle(output), self.error(x.detach(), output.detach(), embedding.detach(), context)]
+        return [shuffle(output), self.error(x.detach(), output.detach(), embedding.detach(), conditioning)]
 
     def _surroundings(self, x: Tensor, embedding: Tensor) -> Tensor:
         x = self.down(x)
@@ -138,14 +140,14 @@ class Lean(Network):
     def objective(
         self,
         outputs: list[Tensor],
-        finish: Callable[[Tensor], Tensor],
+        to_image: Callable[[Tensor], Tensor],
         loss: Callable[[Tensor], Tensor],
         target: Tensor,
     ) -> Tensor:
-        image = finish(outputs[0])
+        image = to_image(outputs[0])
         if self.error is None:
             return loss(image)
         ratio = ((image.detach() - target).abs() + 1e-4) * (-outputs[1].clamp(min=-12)).exp() * T_TO_NORMAL
-        surprise = (outputs[1] + (FREEDOM + 1) / 2 * (ratio.square() / FREEDOM).log1p()).mean()
+        negative_log_likelihood = (outputs[1] + (FREEDOM + 1) / 2 * (ratio.square() / FREEDOM).log1p()).mean()
         # Only its gradient counts, so that the logged loss stays the image's.
-        return loss(image) + 0.03 * (surprise - surprise.detach())
+        return loss(image) + 0.03 * (negative_log_likelihood - negative_log_likelihood.detach())

@@ -1,17 +1,20 @@
-"""A denoiser's estimate of the noise, as a smooth map, and of the scan's `traits`.
+"""A denoiser's estimate of the noise, as a smooth map, and of how smooth the noise and the anatomy are.
 
-A perceptron reads the `spectra` of each block of voxels, and what it read in the blocks around. It says
-how strong the noise is there, and how sure it is, since anatomy hides noise. The map is the weighted
-local mean of those answers, and the traits are weighted means over the whole scan.
+A perceptron reads the `noise_features` of each block of voxels, and what it read in the blocks around.
+It says how strong the noise is there, and how sure it is, since anatomy hides noise. The map is the
+weighted local mean of those answers, and the roughnesses are weighted means over the whole scan.
 """
 
+from dataclasses import dataclass
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from mrsr.image.intensity import AIR
 from mrsr.neural import filters
-from mrsr.neural.networks import noise_conditioning, noise_features
-from mrsr.neural.networks.conditioning import Context
+from mrsr.neural.networks import noise_features
+from mrsr.neural.networks.conditioning import ROUGHNESSES, NoiseConditioning
 from mrsr.neural.networks.noise_features import BLOCK, CELL
 
 # The local mean is two Gaussians, in blocks. The wide one decides only where all nearby are unsure.
@@ -19,35 +22,50 @@ NEAR, FAR, FAR_SHARE = 1.5, 6.0, 0.15
 WIDTH, SHARED = 96, 16
 
 
-class Gauge(nn.Module):
+@dataclass(frozen=True)
+class NoiseEstimate:
+    levels: Tensor  # batch, x, y, z: the log of the noise in each block
+    typical: Tensor  # batch: the noise in tissue
+    roughnesses: Tensor
+
+    def conditioning(self, rician: Tensor, box: tuple[slice, ...]) -> NoiseConditioning:
+        """What a denoiser is told of the voxels in `box`."""
+        noise = filters.upsample_linear(self.levels[:, None], BLOCK, box).exp_()
+        return NoiseConditioning.from_estimates(rician, self.typical, self.roughnesses, noise)
+
+
+class NoiseEstimator(nn.Module):
+    """Its layers' names are keys in checkpoints, as is `gauge`, its own name within a denoiser."""
+
     def __init__(self) -> None:
         super().__init__()
         self.alone = nn.Sequential(
             nn.Linear(noise_features.SIZES + 3, WIDTH), nn.SiLU(), nn.Linear(WIDTH, WIDTH), nn.SiLU()
         )
         self.share, self.hear = nn.Linear(WIDTH, SHARED + 1), nn.Linear(SHARED, WIDTH)
-        self.answer = nn.Sequential(
-            nn.Linear(WIDTH, WIDTH), nn.SiLU(), nn.Linear(WIDTH, 4 + noise_conditioning.ROUGHNESSES)
-        )
+        self.answer = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.SiLU(), nn.Linear(WIDTH, 4 + ROUGHNESSES))
 
-    def forward(self, scan: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the log of the noise in each block, and the roughnesses. Sides are multiples of BLOCK."""
-        levels, doubts, usable, roughnesses = self._read(*noise_features.measure(scan))
-        return _around(levels, usable * (-2 * doubts).exp()), roughnesses
+    def estimate(self, scan: Tensor, sigma: float | None = None) -> NoiseEstimate:
+        """With `sigma`, the level is known, and only the roughnesses are estimated."""
+        scan = noise_features.whole_blocks(filters.reflect_pad(scan, [2 * BLOCK] * 3))
+        levels, log_errors, usable, roughnesses = self._read(*noise_features.measure(scan))
+        levels = _around(levels, usable * (-2 * log_errors).exp())
+        if sigma is not None:
+            levels.fill_(np.log(sigma))
+        return NoiseEstimate(levels, _typical(levels, scan), roughnesses)
 
-    def loss(self, scan: Tensor, context: Context) -> Tensor:
-        assert context.noise is not None
+    def loss(self, scan: Tensor, conditioning: NoiseConditioning) -> Tensor:
         measures = noise_features.measure(noise_features.whole_blocks(scan))
-        truth = noise_features.cells(noise_features.whole_blocks(context.noise)).mean((-2, -1)).log()
-        total = self._error(*measures, truth, noise_conditioning.roughnesses(context.condition))
+        truth = noise_features.cells(noise_features.whole_blocks(conditioning.noise)).mean((-2, -1)).log()
+        total = self._error(*measures, truth, conditioning.roughnesses)
         # Only its gradient counts, so that the logged loss stays the image's.
         return total - total.detach()
 
     def _error(self, sizes: Tensor, filled: Tensor, truth: Tensor, true_roughnesses: Tensor) -> Tensor:
-        levels, doubts, usable, roughnesses = self._read(sizes, filled)
-        alone = (levels - truth).abs() * (-doubts).exp() + doubts
+        levels, log_errors, usable, roughnesses = self._read(sizes, filled)
+        alone = (levels - truth).abs() * (-log_errors).exp() + log_errors
         # Too high a level takes anatomy away, which is worse than leaving some noise.
-        error = _around(levels, usable * (-2 * doubts).exp()) - truth
+        error = _around(levels, usable * (-2 * log_errors).exp()) - truth
         together = error.abs() + error.relu() ** 2 + 0.15 * error
         mistaken = (roughnesses - true_roughnesses).abs().mean()
         return (usable.sign() * (0.1 * alone + together)).mean() + 0.5 * mistaken
@@ -81,12 +99,12 @@ def _around(values: Tensor, weights: Tensor) -> Tensor:
     return total / weight
 
 
-def of(network: nn.Module) -> Gauge:
-    assert isinstance(network.gauge, Gauge)
+def from_network(network: nn.Module) -> NoiseEstimator:
+    assert isinstance(network.gauge, NoiseEstimator)
     return network.gauge
 
 
-def typical(blocks: Tensor, scan: Tensor) -> Tensor:
+def _typical(blocks: Tensor, scan: Tensor) -> Tensor:
     """Each scan's median noise over the blocks that are brighter than the average one."""
     brightness = scan[:, 0, CELL::BLOCK, CELL::BLOCK, CELL::BLOCK].flatten(1)
     bright = brightness >= brightness.mean(1, True).minimum(brightness.amax(1, True))

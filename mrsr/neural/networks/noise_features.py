@@ -1,4 +1,4 @@
-"""What the gauge reads: statistics of the cosine transforms in each block of a scan."""
+"""What the noise estimator reads: statistics of the cosine transforms in each block of a scan."""
 
 from functools import cache
 

@@ -43,10 +43,10 @@ class SPSR(Network):
     def objective(
         self,
         outputs: list[Tensor],
-        finish: Callable[[Tensor], Tensor],
+        to_image: Callable[[Tensor], Tensor],
         loss: Callable[[Tensor], Tensor],
         target: Tensor,
     ) -> Tensor:
-        image, edges = finish(outputs[0]), gradient_magnitude(target)
+        image, edges = to_image(outputs[0]), gradient_magnitude(target)
         terms = functional.l1_loss(gradient_magnitude(image), edges) + functional.l1_loss(outputs[1], edges)
         return loss(image) + GRADIENT_WEIGHT * terms

@@ -31,11 +31,11 @@ class UNetMSS(UNet):
     def objective(
         self,
         outputs: list[Tensor],
-        finish: Callable[[Tensor], Tensor],
+        to_image: Callable[[Tensor], Tensor],
         loss: Callable[[Tensor], Tensor],
         target: Tensor,
     ) -> Tensor:
         first, *rest = (
-            weight * loss(finish(output)) for weight, output in zip(WEIGHTS, outputs, strict=True)
+            weight * loss(to_image(output)) for weight, output in zip(WEIGHTS, outputs, strict=True)
         )
         return sum(rest, first)

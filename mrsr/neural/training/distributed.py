@@ -12,7 +12,7 @@ from mrsr.neural import device as devices
 
 
 @dataclass(frozen=True)
-class Team:
+class Processes:
     rank: int
     size: int
     device: torch.device
@@ -27,16 +27,16 @@ class Team:
 
 
 @contextmanager
-def joined(device_name: str) -> Iterator[Team]:
+def joined(device_name: str) -> Iterator[Processes]:
     device, size = devices.choose(device_name), int(os.environ.get("WORLD_SIZE", 1))
     if size == 1 or "TORCHELASTIC_RUN_ID" not in os.environ:
-        yield Team(0, 1, device)
+        yield Processes(0, 1, device)
         return
     if device.type == "cuda":
         device = devices.choose(f"cuda:{os.environ['LOCAL_RANK']}")
         torch.cuda.set_device(device)
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
-        yield Team(distributed.get_rank(), size, device)
+        yield Processes(distributed.get_rank(), size, device)
     finally:
         distributed.destroy_process_group()

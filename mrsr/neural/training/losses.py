@@ -1,4 +1,4 @@
-"""Training objectives. Each takes an image, its target and the linear start, as (batch, 1, x, y, z)."""
+"""Training objectives. Each takes an image, its target and the initial estimate, as (batch, 1, x, y, z)."""
 
 from collections.abc import Callable
 from functools import partial
@@ -33,19 +33,19 @@ def build(name: str, features: str, where: torch.device) -> Loss:
     distance = DISTANCES[name.removeprefix("perceptual-")]
     if name.startswith("perceptual-"):
         distance = Perceptual(features, distance, where)
-    return lambda image, target, _start: distance(image, target)
+    return lambda image, target, _initial: distance(image, target)
 
 
 def patch_errors(image: Tensor, target: Tensor) -> Tensor:
     return (image - target).square().mean(dim=(1, 2, 3, 4))
 
 
-def relative(image: Tensor, target: Tensor, start: Tensor) -> Tensor:
-    """Squared error, with patches that are hard for the linear start weighted down.
+def relative(image: Tensor, target: Tensor, initial: Tensor) -> Tensor:
+    """Squared error, with patches that are hard for the initial estimate weighted down.
 
     Unweighted, large factors would drown out small ones.
     """
-    difficulty = ((patch_errors(start, target) + FLOOR) * TYPICAL_ERROR).sqrt()
+    difficulty = ((patch_errors(initial, target) + FLOOR) * TYPICAL_ERROR).sqrt()
     return (patch_errors(image, target) / difficulty).mean()
 
 
@@ -80,10 +80,12 @@ class Perceptual:
     """
 
     def __init__(self, model: str, distance: Distance, where: torch.device) -> None:
-        card, network = checkpoint.load(registry.locate(model), where)
+        metadata, network = checkpoint.load(registry.locate(model), where)
         if not isinstance(network, UNet):
-            raise InputError(f"{model}: a {card.network} has no encoder; give --features a unet or unetmss")
-        self.network, self.wrapper = network.requires_grad_(False), WRAPPERS[card.wrapper]
+            raise InputError(
+                f"{model}: a {metadata.network} has no encoder; give --features a unet or unetmss"
+            )
+        self.network, self.wrapper = network.requires_grad_(False), WRAPPERS[metadata.wrapper]
         self.distance = distance
 
     def __call__(self, image: Tensor, target: Tensor) -> Tensor:
@@ -91,6 +93,6 @@ class Perceptual:
         return torch.stack([self.distance(a, b) for a, b in pairs]).sum()
 
     def _features(self, image: Tensor) -> list[Tensor]:
-        bands = self.wrapper.bands(image)
+        bands = self.wrapper.bands(image, None)
         with device.autocast(image.device):
             return [stage.float() for stage in self.network.encode(sum(bands[1:], bands[0]))]

@@ -20,7 +20,9 @@ class Schedule:
     deadline: float  # in the seconds of `Progress`
 
     @classmethod
-    def of(cls, recipe: Recipe, scans: int, progress: Progress, max_time: float | None) -> "Schedule":
+    def from_recipe(
+        cls, recipe: Recipe, scans: int, progress: Progress, max_time: float | None
+    ) -> "Schedule":
         epoch = ceil(scans * recipe.patches_per_volume / recipe.batch)
         steps = recipe.steps or (recipe.epochs and recipe.epochs * epoch)
         allowed = max_time or (inf if steps else DEFAULT_SECONDS)

@@ -9,7 +9,7 @@ from torch import nn
 
 from mrsr import __version__
 from mrsr.io import table
-from mrsr.io.checkpoint_metadata import Card
+from mrsr.io.checkpoint_metadata import CheckpointMetadata
 from mrsr.neural.inference import checkpoint
 from mrsr.neural.networks import equivariance, factory
 from mrsr.neural.networks.base import Network
@@ -41,7 +41,7 @@ class State:
     name: str
     network: Network
     recipe: Recipe
-    about: dict[str, Any]  # facts for the card
+    about: dict[str, Any]  # facts for the metadata
     progress: Progress = field(default_factory=Progress)
 
     def __post_init__(self) -> None:
@@ -55,52 +55,56 @@ class State:
             raise InputError(f"{name} needs --wrapper {kind.wrappers[0]}, not {recipe.wrapper}")
         config = kind.configs.get(recipe.task, {})
         if init:
-            card, parent = checkpoint.load(init, device, recipe.task)
-            if card.wrapper != recipe.wrapper:
-                raise InputError(f"{init}: it was trained with --wrapper {card.wrapper}; give that too")
-            config = config | card.config if card.network == name else config
+            metadata, parent = checkpoint.load(init, device, recipe.task)
+            if metadata.wrapper != recipe.wrapper:
+                raise InputError(f"{init}: it was trained with --wrapper {metadata.wrapper}; give that too")
+            config = config | metadata.config if metadata.network == name else config
         torch.manual_seed(recipe.seed)
         network = factory.build(name, config, recipe.task).place(device)
         _initialise(network, recipe)
         if init and not network.inherit(parent):
-            raise InputError(f"{init}: its weights are a {card.network}'s; give --model {card.network}")
+            raise InputError(
+                f"{init}: its weights are a {metadata.network}'s; give --model {metadata.network}"
+            )
         return cls(name, network, recipe, {"init": init and init.name})
 
     @classmethod
     def load(cls, out: Path, device: torch.device) -> "State":
         path = beside(out, "state.safetensors")
-        card, tensors = checkpoint.read(path)
+        metadata, tensors = checkpoint.read(path)
         moments = {
             k.removeprefix(OPTIMISER): tensors.pop(k) for k in list(tensors) if k.startswith(OPTIMISER)
         }
         with concerning(path):
-            if "progress" not in card.training:
+            if "progress" not in metadata.training:
                 raise InputError("it holds no training state; start from its weights with --init")
-            network = checkpoint.assemble(card, tensors, device)
-        recipe = Recipe(**card.training["recipe"])
+            network = checkpoint.assemble(metadata, tensors, device)
+        recipe = Recipe(**metadata.training["recipe"])
         recipe = replace(recipe, factors=tuple(recipe.factors))
         state = cls(
-            card.network,
+            metadata.network,
             network,
             recipe,
-            {"init": card.training["init"]},
-            Progress(**card.training["progress"]),
+            {"init": metadata.training["init"]},
+            Progress(**metadata.training["progress"]),
         )
         state.optimiser.restore(moments)
         return state
 
     def save_best(self, out: Path) -> None:
-        checkpoint.save(out, self._card(**self.progress.log[-1]), self.network)
+        checkpoint.save(out, self._metadata(**self.progress.log[-1]), self.network)
 
     def save(self, out: Path) -> None:
         moments = {OPTIMISER + name: tensor for name, tensor in self.optimiser.tensors().items()}
-        card = self._card(progress=asdict(self.progress))
-        checkpoint.write(beside(out, "state.safetensors"), card, self.network.state_dict() | moments)
+        metadata = self._metadata(progress=asdict(self.progress))
+        checkpoint.write(beside(out, "state.safetensors"), metadata, self.network.state_dict() | moments)
         table.write(self.progress.log, beside(out, "log.csv"))
 
-    def _card(self, **more: object) -> Card:
+    def _metadata(self, **more: object) -> CheckpointMetadata:
         training = {"version": __version__, "recipe": asdict(self.recipe), **self.about, **more}
-        return Card(self.name, self.network.config, self.recipe.task, self.recipe.wrapper, training)
+        return CheckpointMetadata(
+            self.name, self.network.config, self.recipe.task, self.recipe.wrapper, training
+        )
 
 
 def _initialise(network: Network, recipe: Recipe) -> None:

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from mrsr.neural.data.datasets import Stream
+from mrsr.neural.data.datasets import PatchDataset
 from mrsr.neural.data.pairs import Batch
 from mrsr.neural.inference.wrappers import WRAPPERS
 from mrsr.neural.networks import equivariance
-from mrsr.neural.training.distributed import Team
+from mrsr.neural.training.distributed import Processes
 from mrsr.neural.training.losses import Loss
 from mrsr.neural.training.state import State
 from mrsr.utils.errors import InputError
@@ -25,45 +25,51 @@ class Objective(nn.Module):
 
     def forward(self, parts: list[Batch]) -> Tensor:
         batch = Batch.join(parts)
-        return self.wrapper.side_loss(self.network, batch.start, batch.context) + self.network.objective(
-            self.wrapper.run(self.network, batch.start, batch.context),
-            lambda output: self.wrapper.finish(batch.start, output, batch.trust, batch.context),
-            lambda image: self.loss(batch.stressed(image), batch.target, batch.start),
+        return self.wrapper.side_loss(
+            self.network, batch.initial, batch.conditioning
+        ) + self.network.objective(
+            self.wrapper.run(self.network, batch.initial, batch.conditioning),
+            lambda output: self.wrapper.to_image(
+                batch.initial, output, batch.consistency_weight, batch.conditioning
+            ),
+            lambda image: self.loss(batch.with_overshoot_penalty(image), batch.target, batch.initial),
             batch.target,
         )
 
 
 class Stepper:
-    def __init__(self, state: State, stream: Stream, loss: Loss, team: Team) -> None:
-        if state.recipe.batch < team.size:
+    def __init__(self, state: State, dataset: PatchDataset, loss: Loss, processes: Processes) -> None:
+        if state.recipe.batch < processes.size:
             raise InputError(
-                f"{team.size} processes cannot share a batch of {state.recipe.batch}; raise --batch"
+                f"{processes.size} processes cannot share a batch of {state.recipe.batch}; raise --batch"
             )
-        self.state, self.stream, self.team = state, stream, team
+        self.state, self.dataset, self.processes = state, dataset, processes
         self.objective: nn.Module = Objective(state, loss)
-        if team.size > 1:
+        if processes.size > 1:
             self.objective = DistributedDataParallel(self.objective)
 
     def __call__(self, rate: float) -> float:
         """Return the mean loss of this process's patches."""
         network, recipe, step = self.state.network.train(), self.state.recipe, self.state.progress.step
-        mine = range(step * recipe.batch, (step + 1) * recipe.batch)[self.team.rank :: self.team.size]
+        mine = range(step * recipe.batch, (step + 1) * recipe.batch)[
+            self.processes.rank :: self.processes.size
+        ]
         network.zero_grad()
-        total = torch.zeros((), device=self.team.device)
+        total = torch.zeros((), device=self.processes.device)
         for first in range(0, len(mine), recipe.micro_batch):
             numbers = mine[first : first + recipe.micro_batch]
             waits = isinstance(self.objective, DistributedDataParallel) and numbers[-1] != mine[-1]
             with self.objective.no_sync() if waits else nullcontext():  # type: ignore[operator]
-                loss = self.objective([self.stream.patch(number) for number in numbers]) * len(numbers)
+                loss = self.objective([self.dataset.patch(number) for number in numbers]) * len(numbers)
                 # The processes' gradients are averaged, so this makes every patch count alike.
-                (loss * self.team.size / recipe.batch).backward()
+                (loss * self.processes.size / recipe.batch).backward()
             total += loss.detach()
 
         if network.symmetric and recipe.weights == "symmetric":
             equivariance.constrain_gradients(network)
         limit = 1.0 if recipe.optimiser == "muon" else float("inf")
         size = torch.nn.utils.clip_grad_norm_(network.parameters(), limit, foreach=True)
-        if self.team.highest(not (total + size).isfinite())[0]:
+        if self.processes.highest(not (total + size).isfinite())[0]:
             raise InputError(
                 f"the loss is not finite at step {step + 1}; what was saved before is intact, "
                 "so --resume with a lower --rate"

@@ -56,28 +56,32 @@ def train(request: Request, entries: Sequence[Entry], runtime: Runtime) -> int:
     if request.resume and manifest.exists():
         entries = manifests.as_before(entries, manifest)
     train_set, val_set = ([e for e in entries if e.split == split] for split in ("train", "val"))
-    with distributed.joined(runtime.device) as crew:
-        state = _state(request, crew.device)
-        state.about |= {"train_scans": len(train_set), "val_scans": len(val_set), "device": crew.device.type}
+    with distributed.joined(runtime.device) as processes:
+        state = _state(request, processes.device)
+        state.about |= {
+            "train_scans": len(train_set),
+            "val_scans": len(val_set),
+            "device": processes.device.type,
+        }
         recipe = state.recipe
-        loss = losses.build(recipe.loss, recipe.features, crew.device)
-        stream = datasets.build(train_set, recipe, crew.device)
+        loss = losses.build(recipe.loss, recipe.features, processes.device)
+        dataset = datasets.build(train_set, recipe, processes.device)
         loop = Loop(
             state,
-            Stepper(state, stream, loss, crew),
-            Validation(val_set, stream, recipe, crew.device),
+            Stepper(state, dataset, loss, processes),
+            Validation(val_set, dataset, recipe, processes.device),
             loss,
-            Schedule.of(recipe, len(train_set), state.progress, request.max_time),
-            crew,
+            Schedule.from_recipe(recipe, len(train_set), state.progress, request.max_time),
+            processes,
             request.out,
         )
-        if crew.rank == 0:
+        if processes.rank == 0:
             manifests.save([replace(entry, path=entry.path.absolute()) for entry in entries], manifest)
             subjects = [len({entry.subject for entry in part}) for part in (train_set, val_set)]
             log.info("training on %d subjects, validating on %d", *subjects)
             if recipe.task != "denoise":
                 _note_thick_slices(train_set)
-        return loop.run(runtime.quiet or crew.rank > 0)
+        return loop.run(runtime.quiet or processes.rank > 0)
 
 
 def _note_thick_slices(entries: Sequence[Entry]) -> None:
@@ -127,7 +131,7 @@ class Loop:
     validation: Validation
     loss: losses.Loss
     schedule: Schedule
-    crew: distributed.Team
+    processes: distributed.Processes
     out: Path
 
     def run(self, quiet: bool) -> int:
@@ -146,14 +150,14 @@ class Loop:
                 rate = schedule.rate(progress)
                 recent.append(self.step(rate))
                 progress.step += 1
-                progress.seconds, stopped = self.crew.highest(
+                progress.seconds, stopped = self.processes.highest(
                     time.monotonic() - began, max(caught, default=0)
                 )
                 bar.update(schedule.done(progress) - bar.n)
                 if progress.step % schedule.validate_every == 0 or not schedule.running(progress):
                     self._validate(rate, recent)
                     bar.set_postfix_str(f"{progress.log[-1]['val_gain_db']:+.2f} dB")
-            if stopped and self.crew.rank == 0:
+            if stopped and self.processes.rank == 0:
                 self.state.save(self.out)
         if not quiet:
             best = progress.best
@@ -168,7 +172,7 @@ class Loop:
 
     def _validate(self, rate: float, recent: list[float]) -> None:
         progress = self.state.progress
-        loss, gain = self.crew.highest(*self.validation.score(self.state.network, self.loss))
+        loss, gain = self.processes.highest(*self.validation.score(self.state.network, self.loss))
         progress.log.append(
             {
                 "step": progress.step,
@@ -180,7 +184,7 @@ class Loop:
             }
         )
         recent.clear()
-        if self.crew.rank == 0:
+        if self.processes.rank == 0:
             # The state goes first: a checkpoint without one could be neither resumed nor overwritten.
             if not self.out.exists():
                 self.state.save(self.out)

@@ -7,7 +7,7 @@ import torch
 from numpy.random import default_rng
 
 from mrsr.cohort.manifests import Entry
-from mrsr.neural.data.datasets import Stream
+from mrsr.neural.data.datasets import PatchDataset
 from mrsr.neural.data.pairs import Batch
 from mrsr.neural.data.scans import Scan
 from mrsr.neural.inference.wrappers import WRAPPERS
@@ -20,13 +20,13 @@ KEPT_VOXELS = 2**26  # more patches than this are made afresh each time
 
 class Validation:
     def __init__(
-        self, entries: Sequence[Entry], stream: Stream, recipe: Recipe, device: torch.device
+        self, entries: Sequence[Entry], dataset: PatchDataset, recipe: Recipe, device: torch.device
     ) -> None:
-        self.entries, self.stream, self.recipe, self.device = entries, stream, recipe, device
+        self.entries, self.dataset, self.recipe, self.device = entries, dataset, recipe, device
         self.kept: list[Batch] = []
         voxels = 0
         for batch in self._batches():
-            voxels += batch.start.numel()
+            voxels += batch.initial.numel()
             self.kept = [*self.kept, batch] if voxels <= KEPT_VOXELS else []
 
     @torch.no_grad()
@@ -34,11 +34,11 @@ class Validation:
         """Return the mean loss, and the patches' mean gain over the linear start in dB."""
         wrapper, total, gains = WRAPPERS[self.recipe.wrapper], 0.0, []
         for batch in self.kept or self._batches():
-            context = wrapper.blind(network.eval(), batch.start, batch.context)
-            output = wrapper.run(network, batch.start, context)[0]
-            image = wrapper.finish(batch.start, output, batch.trust, context)
-            total += len(image) * loss(image, batch.target, batch.start).item()
-            before, after = (patch_errors(x, batch.target) + 1e-8 for x in (batch.start, image))
+            conditioning = wrapper.blind(network.eval(), batch.initial, batch.conditioning)
+            output = wrapper.run(network, batch.initial, conditioning)[0]
+            image = wrapper.to_image(batch.initial, output, batch.consistency_weight, conditioning)
+            total += len(image) * loss(image, batch.target, batch.initial).item()
+            before, after = (patch_errors(x, batch.target) + 1e-8 for x in (batch.initial, image))
             gains += (10 * (before / after).log10()).tolist()
         return total / len(gains), sum(gains) / len(gains)
 
@@ -51,6 +51,6 @@ class Validation:
         rng, scans = default_rng([self.recipe.seed, 2]), len(self.entries)
         total = self.recipe.validation_patches or 2 * self.recipe.patches_per_volume * scans
         for number, entry in enumerate(self.entries):
-            yield from self.stream.held_out(
+            yield from self.dataset.held_out(
                 Scan.load(entry, self.device), len(range(number, total, scans)), rng
             )

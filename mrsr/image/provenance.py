@@ -1,0 +1,83 @@
+"""How mrsr made a volume, and the record in which headers and sidecars store that."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from math import inf
+from typing import Any
+
+from mrsr import __version__
+from mrsr.image.acquisition import Origin, Profile
+
+
+@dataclass(frozen=True)
+class RecordedAcquisition:
+    """A profile an axis, or None where nothing is known; and the noise, in the scan's units."""
+
+    profiles: tuple[Profile | None, ...] = (None, None, None)
+    noise: float = 0.0
+
+    def __post_init__(self) -> None:
+        if len(self.profiles) != 3 or not 0 <= self.noise < inf:
+            raise ValueError(f"no such acquisition: {self.profiles}, with noise {self.noise}")
+
+    def to_record(self) -> dict[str, Any]:
+        """Five digits fit the header's description too."""
+        return {
+            "kinds": [p and p.kind for p in self.profiles],
+            "thickness": [p and float(f"{p.relative_width:.5g}") for p in self.profiles],
+            "noise": float(f"{self.noise:.5g}"),
+        }
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "RecordedAcquisition":
+        axes = zip(record["kinds"], record["thickness"], strict=True)
+        return cls(
+            tuple(Profile(kind, float(width)) if kind else None for kind, width in axes), record["noise"]
+        )
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """The fields' names are the record's keys, so they never change. A field that is None is left out."""
+
+    command: str
+    model: str | None = None
+    weights: str | None = None  # the checkpoint's SHA-256
+    unchanged: bool | None = None  # the scan was already on the grid asked for
+    acquisition: RecordedAcquisition | None = None
+    known_from: Origin | None = None  # set where `acquisition` is this volume's own, and not its input's
+    sigma: float | None = None  # the noise that `denoise` removed
+    residual: bool | None = None  # the volume is that noise
+    method: str | None = None  # of an uncertainty map, as are the next two
+    summary: Mapping[str, float | None] | None = None
+    variance: bool | None = None
+    settings: str | None = None  # a hash of the options and weights
+    version: str = __version__
+
+    @property
+    def own_acquisition(self) -> RecordedAcquisition:
+        """What is on record about this volume itself. A restored scan's record describes its input."""
+        own = self.command == "downsample" or self.known_from is not None
+        return self.acquisition if own and self.acquisition else RecordedAcquisition()
+
+    def method_record(self) -> dict[str, Any]:
+        """The part of the record that names the method."""
+        return {key: value for key in ("command", "model", "weights") if (value := getattr(self, key))}
+
+    def to_record(self) -> dict[str, Any]:
+        record = {field.name: getattr(self, field.name) for field in fields(self)}
+        record["acquisition"] = self.acquisition and self.acquisition.to_record()
+        return {key: value for key, value in record.items() if value is not None}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Provenance":
+        """An acquisition that cannot be read, such as a later version's, is left out."""
+        values = {field.name: record[field.name] for field in fields(cls) if field.name in record}
+        acquisition, origin = values.pop("acquisition", None), values.pop("known_from", None)
+        with suppress(KeyError, TypeError, ValueError):
+            values |= {
+                "acquisition": acquisition and RecordedAcquisition.from_record(acquisition),
+                "known_from": origin and Origin(origin),
+            }
+        return cls(**values)

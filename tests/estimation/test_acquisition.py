@@ -1,0 +1,111 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from mrsr.estimation import acquisition
+from mrsr.estimation.acquisition import Overrides
+from mrsr.image.acquisition import Profile
+from mrsr.io import sidecar
+from mrsr.io.sidecar import Sidecar
+from mrsr.physics import noise
+from mrsr.tasks import downsample
+from mrsr.utils.errors import InputError
+
+
+def unlabelled(volume, factor, kind, **more):
+    return replace(downsample.scan(volume, volume.grid.scaled(factor), kind, **more), provenance=None)
+
+
+@pytest.mark.parametrize("factor", [2, 3])
+@pytest.mark.parametrize("kind", ["fsl", "kspace"])
+def test_the_kind_is_found_from_the_voxels(kind, factor, brain):
+    parameters = acquisition.resolve(unlabelled(brain, factor, kind), Overrides())
+    assert [p.kind for p in parameters.profiles] == [kind] * 3
+    assert (parameters.noise, parameters.origin) == (0, "the scan")
+
+
+def test_a_soft_scan_is_not_taken_for_a_blurred_one(brain):
+    soft = replace(brain, data=ndimage.gaussian_filter(brain.data, 1))
+    assert (
+        acquisition.resolve(unlabelled(soft, 3, "kspace"), Overrides()).profiles == (Profile("kspace"),) * 3
+    )
+
+
+def test_thick_slices_are_found_on_any_axis(brain):
+    profiles = acquisition.resolve(unlabelled(brain, (1, 4, 1), "gaussian"), Overrides()).profiles
+    assert [p.kind for p in profiles] == ["kspace", "gaussian", "kspace"]
+
+
+@pytest.mark.parametrize("model", ["rician", "gaussian"])
+def test_noise_is_measured(model, brain):
+    noisy = downsample.scan(brain, brain.grid.scaled(2), percent=3, model=model)
+    found = acquisition.resolve(replace(noisy, provenance=None), Overrides()).noise
+    assert found == pytest.approx(noisy.provenance.acquisition.noise, rel=0.25)
+
+
+def test_noise_added_after_the_record_was_written_is_found(brain, rng):
+    low = downsample.scan(brain, brain.grid.scaled(2))
+    noisy = replace(low, data=noise.add(low.data, 5, "rician", rng))
+    assert acquisition.resolve(noisy, Overrides()).noise == pytest.approx(5, rel=0.25)
+
+
+def test_a_second_downsample_keeps_what_is_known_of_the_other_axes(brain):
+    low = downsample.scan(brain, brain.grid.scaled((2, 1, 1)))
+    twice = downsample.scan(low, low.grid.scaled((1, 1, 3)), "box")
+    assert acquisition.recorded(twice).profiles == (Profile("fsl"), None, Profile("box"))
+
+
+def test_a_named_slice_profile_leaves_the_plane_alone(brain):
+    profiles = acquisition.resolve(unlabelled(brain, (1.5, 1.5, 4), "kspace"), Overrides("gaussian")).profiles
+    assert [p.kind for p in profiles] == ["kspace", "kspace", "gaussian"]
+
+
+def test_the_option_mends_a_sidecars_thickness(brain):
+    thick, wrong = unlabelled(brain, (1, 1, 4), "box"), Sidecar("2D", 40, 4)
+    with pytest.raises(InputError, match="--slice-thickness"):
+        acquisition.resolve(thick, Overrides(sidecar=wrong))
+    assert acquisition.resolve(thick, Overrides(thickness=3, sidecar=wrong)).profiles[2] == Profile(
+        "box", 0.75
+    )
+
+
+def test_options_outrank_the_record_which_outranks_the_sidecar(brain):
+    thick = downsample.scan(brain, brain.grid.scaled((1, 1, 4)), "gaussian", thickness=3)
+    beside = Sidecar("2D", 2, 4)
+    assert acquisition.resolve(thick, Overrides("box", 5, beside)).profiles[2] == Profile("box", 1.25)
+    assert acquisition.resolve(thick, Overrides(sidecar=beside)).profiles[2] == Profile("gaussian", 0.75)
+    assert acquisition.resolve(replace(thick, provenance=None), Overrides(sidecar=beside)).profiles[
+        2
+    ] == Profile("box", 0.5)
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"SliceThickness": 3}, Profile("box", 0.75)),
+        ({"MRAcquisitionType": "2D", "SpacingBetweenSlices": -4}, Profile("box", 1.0)),
+        ({"MRAcquisitionType": "3D", "SliceThickness": 4}, Profile("kspace")),
+    ],
+)
+def test_a_partial_sidecar_is_used(fields, expected, brain, tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps(fields), encoding="utf-8-sig")
+    found = acquisition.resolve(
+        unlabelled(brain, (1, 1, 4), "box"), Overrides(sidecar=sidecar.beside(tmp_path / "a.nii.gz"))
+    )
+    assert (found.profiles[2], found.origin) == (expected, "the sidecar")
+
+
+def test_a_sidecar_left_over_from_another_grid_is_passed_over(brain):
+    assert (
+        acquisition.resolve(unlabelled(brain, 2, "fsl"), Overrides(sidecar=Sidecar("3D", 1, None))).origin
+        == "the scan"
+    )
+
+
+@pytest.mark.parametrize("value", [0, 5, -5])
+def test_a_constant_scan_gives_a_finite_estimate(value, brain):
+    flat = replace(brain, data=np.full_like(brain.data, value))
+    assert np.isfinite(acquisition.resolve(flat, Overrides()).noise)

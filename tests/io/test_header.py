@@ -1,0 +1,81 @@
+from dataclasses import replace
+
+import nibabel as nib
+import numpy as np
+import pytest
+from helpers import FLIPPED, SHEARED, phantom
+
+from mrsr.image.grid import Grid
+from mrsr.io import images
+from mrsr.tasks import downsample
+
+DATA = phantom((10, 12, 14)).round()
+
+
+def halved(path, out):
+    volume = images.read(path)
+    images.write(downsample.scan(volume, volume.grid.scaled(2)), out)
+    return nib.load(out)
+
+
+def test_differing_forms_are_both_carried_with_their_codes(tmp_path, out, caplog):
+    image = nib.Nifti1Image(DATA, None)
+    image.set_qform(FLIPPED, 1)
+    image.set_sform(SHEARED, 4)
+    nib.save(image, tmp_path / "in.nii")
+    result = halved(tmp_path / "in.nii", out).header
+    step = nib.affines.from_matvec(2 * np.eye(3), [0.5] * 3)
+    assert (result["qform_code"], result["sform_code"]) == (1, 4)
+    np.testing.assert_allclose(result.get_qform(), FLIPPED @ step, atol=1e-4)
+    np.testing.assert_allclose(result.get_sform(), SHEARED @ step, atol=1e-4)
+    assert "differ" in caplog.text
+
+
+def test_a_qform_only_source_gets_an_sform_when_the_grid_is_sheared(tmp_path, out):
+    image = nib.Nifti1Image(DATA, None)
+    image.set_qform(FLIPPED, 1)
+    images.write(replace(images.from_image(image, "a"), grid=Grid(DATA.shape, SHEARED)), out)
+    np.testing.assert_allclose(nib.load(out).affine, SHEARED, atol=1e-5)
+
+
+def test_with_no_form_the_voxel_sizes_stand(tmp_path, caplog):
+    image = nib.Nifti1Image(DATA, None)
+    image.header.set_zooms((1, 2, 3))
+    nib.save(image, tmp_path / "in.nii")
+    result = halved(tmp_path / "in.nii", tmp_path / "out.nii")
+    assert (result.header["qform_code"], result.header["sform_code"]) == (0, 0)
+    np.testing.assert_allclose(images.read(tmp_path / "out.nii").grid.affine, result.affine)
+    step = nib.affines.from_matvec(2 * np.eye(3), [0.5] * 3)
+    np.testing.assert_allclose(result.affine, nib.load(tmp_path / "in.nii").affine @ step)
+    assert "no sform or qform" in caplog.text
+
+
+@pytest.mark.parametrize(("unit", "size"), [("meter", 0.001), ("micron", 1000)])
+def test_units_and_the_time_step_are_kept(unit, size, tmp_path, out):
+    image = nib.Nifti1Image(np.stack([DATA, 2 * DATA], -1), np.diag([size] * 3 + [1]))
+    image.header.set_xyzt_units(unit, "msec")
+    image.header["pixdim"][4] = 750
+    nib.save(image, tmp_path / "in.nii")
+    np.testing.assert_allclose(images.read(tmp_path / "in.nii").grid.voxel, 1, rtol=1e-6)
+    result = halved(tmp_path / "in.nii", out)
+    assert result.header.get_xyzt_units() == (unit, "msec")
+    np.testing.assert_allclose(result.header.get_zooms(), [2 * size] * 3 + [750], rtol=1e-6)
+    np.testing.assert_allclose(result.dataobj[..., 1], 2 * result.dataobj[..., 0], rtol=1e-5)
+
+
+def test_the_record_lapses_when_another_tool_changes_the_grid(scan, out, tmp_path):
+    image = halved(scan, out)
+    assert images.read(out).provenance.command == "downsample"
+    nib.save(
+        nib.Nifti1Image(image.dataobj[..., ::2], image.affine @ np.diag([1, 1, 2, 1]), image.header),
+        tmp_path / "b.nii",
+    )
+    assert images.read(tmp_path / "b.nii").provenance is None
+
+
+def test_a_blank_sform_gives_way_to_the_qform(tmp_path):
+    image = nib.Nifti1Image(DATA, None)
+    image.header.set_qform(FLIPPED, 1)
+    image.header["sform_code"] = 1
+    (tmp_path / "in.nii").write_bytes(image.to_bytes())
+    np.testing.assert_allclose(images.read(tmp_path / "in.nii").grid.affine, FLIPPED, atol=1e-5)

@@ -1,0 +1,163 @@
+"""The shipped default restores what is there, and nothing else."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from helpers import STRAIGHT, psnr
+from scipy import ndimage
+
+from mrsr import registry
+from mrsr.estimation.acquisition import Overrides
+from mrsr.image import resampling
+from mrsr.image.grid import Grid
+from mrsr.image.orientation import Orientation
+from mrsr.image.volume import Volume
+from mrsr.io.sidecar import Sidecar
+from mrsr.tasks import downsample
+from mrsr.tasks.upsample import Upsampler
+from mrsr.utils.runtime import Runtime
+
+CASES = [("fsl", 2), ("kspace", 3), ("gaussian", (1, 1, 4)), ("box", (6, 1, 1))]
+
+
+@pytest.fixture(scope="module")
+def lean():
+    return Upsampler()
+
+
+@pytest.fixture(scope="module")
+def spline():
+    return Upsampler("spline")
+
+
+def coarse(volume, kind, factor, **more):
+    return downsample.scan(volume, volume.grid.scaled(factor), kind, **more)
+
+
+def volume_of(data):
+    return Volume(data.astype(np.float32), Grid(data.shape, STRAIGHT))
+
+
+@pytest.mark.parametrize(
+    ("kind", "factor"), [*CASES, ("fsl", 6), ("gaussian", (1, 1, 12)), ("kspace", (1.3, 2, 3.5))]
+)
+def test_told_nothing_it_beats_a_spline(kind, factor, brain, lean, spline):
+    low = replace(coarse(brain, kind, factor), provenance=None)
+    assert psnr(lean(low, brain.grid).data, brain.data) > psnr(spline(low, brain.grid).data, brain.data)
+
+
+@pytest.mark.parametrize(("millimetres", "kind"), [(1.2, "auto"), (1.5, "auto"), (2, "point"), (3, "point")])
+@pytest.mark.parametrize("method", ["spline", "linear"])
+def test_a_scan_resampled_with_no_filter_is_not_sharpened(method, millimetres, kind, brain, lean, spline):
+    grid = brain.grid.with_voxel(millimetres)
+    low = Volume(resampling.onto(brain.data, brain.grid, grid, method).clip(0), grid)
+    assert psnr(lean(low, brain.grid, Overrides(kind)).data, brain.data) > psnr(
+        spline(low, brain.grid).data, brain.data
+    )
+
+
+@pytest.mark.parametrize("percent", [0, 3])
+@pytest.mark.parametrize(("kind", "factor"), CASES)
+def test_scanned_again_the_output_matches_the_input(kind, factor, percent, brain, lean):
+    low = coarse(brain, kind, factor, percent=percent)
+    restored = lean(low, brain.grid)
+    tissue = coarse(brain, kind, factor).data > 30
+    difference = (coarse(restored, kind, factor).data - low.data)[tissue]
+    assert np.sqrt(np.mean(difference**2)) < max(low.provenance.acquisition.noise, 0.003 * brain.data.max())
+    assert restored.data.mean() == pytest.approx(brain.data.mean(), rel=0.005)
+
+
+@pytest.mark.parametrize("gain", [1e-6, 3.7, 1e6])
+def test_scaling_the_input_scales_the_output(gain, brain, lean):
+    low = replace(coarse(brain, "fsl", 2, percent=2), provenance=None)
+    scaled = lean(replace(low, data=low.data * np.float32(gain))).data
+    assert psnr(scaled / gain, lean(low).data) > 60
+
+
+def test_an_offset_passes_through(brain, lean):
+    low = replace(coarse(brain, "gaussian", (1, 1, 4)), provenance=None)
+    assert psnr(lean(replace(low, data=low.data + 1000)).data - 1000, lean(low).data) > 45
+
+
+def test_the_files_axis_order_does_not_matter(brain, lean):
+    low, turn = (
+        replace(coarse(brain, "gaussian", (1, 2, 4)), provenance=None),
+        Orientation((2, 0, 1), (True, False, True)),
+    )
+    turned = lean(Volume(turn.data(low.data), turn.grid(low.grid)))
+    np.testing.assert_allclose(turn.inverse.data(turned.data), lean(low).data, atol=1e-3)
+
+
+def test_a_stray_voxel_harms_only_its_surroundings(brain, lean):
+    low = coarse(brain, "gaussian", (1, 1, 4))
+    spiked = low.data.copy()
+    spiked[60, 70, 10] = 1e6
+    assert psnr(lean(replace(low, data=spiked)).data[:40], lean(low).data[:40]) > 55
+
+
+@pytest.mark.parametrize("contrast", [50, -50])
+def test_a_small_lesion_keeps_more_of_its_mean_contrast_and_never_too_much(contrast, brain, lean, spline):
+    """Spheres 5 mm across in white matter, at eight offsets from 4 mm slices."""
+    white = ndimage.minimum_filter(brain.data, 7) > 100
+    white[:30] = white[-8:] = white[:, :8] = white[:, -8:] = white[..., :10] = white[..., -10:] = False
+    at, kept = np.moveaxis(np.indices(brain.grid.shape), 0, -1), {lean: [], spline: []}
+    healthy = {model: model(coarse(brain, "gaussian", (1, 1, 4))).data for model in kept}
+    for offset, site in zip(
+        np.arange(8) / 2, np.random.default_rng(0).permutation(np.argwhere(white)), strict=False
+    ):
+        lesion = np.clip(3 - np.linalg.norm(at - [*site[:2], site[2] // 4 * 4 + offset], axis=-1), 0, 1)
+        low = coarse(replace(brain, data=np.float32(brain.data + contrast * lesion)), "gaussian", (1, 1, 4))
+        for model, shares in kept.items():
+            shares.append(
+                ((model(low).data - healthy[model]) / contrast)[lesion >= 0.5].mean()
+                / lesion[lesion >= 0.5].mean()
+            )
+    assert np.mean(kept[lean]) > np.mean(kept[spline]) + 0.15
+    assert max(kept[lean]) < 1
+
+
+@pytest.mark.parametrize("value", [0, 700, -3])
+def test_a_constant_stays_constant(value, lean):
+    low = replace(coarse(volume_of(np.full((24, 28, 32), value)), "box", (2, 2, 4)), provenance=None)
+    np.testing.assert_allclose(lean(low).data, value, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("kind", "factor"), CASES)
+def test_a_flat_phantom_gains_no_structure(kind, factor, lean):
+    radius = np.linalg.norm(np.moveaxis(np.indices((72, 72, 72)), 0, -1) - 35.5, axis=-1)
+    restored = lean(coarse(volume_of(100 * np.clip(30.5 - radius, 0, 1)), kind, factor)).data
+    assert restored[radius < 22].std() < 1
+    assert restored[radius < 22].mean() == pytest.approx(100, abs=0.3)
+
+
+def test_a_stripped_background_stays_exactly_zero(brain, lean):
+    low = coarse(brain, "kspace", 2)
+    low.data[20:] = 0
+    assert not lean(low).data[42:].any()
+
+
+@pytest.mark.parametrize("depth", [0.03, 0.1])
+@pytest.mark.parametrize(("factor", "sidecar"), [((1, 1, 4), Sidecar()), (2, Sidecar("2D", 2, 2))])
+def test_banding_is_at_most_half_a_splines(factor, sidecar, depth, brain, lean, spline):
+    low, overrides = replace(coarse(brain, "gaussian", factor), provenance=None), Overrides(sidecar=sidecar)
+    banded = replace(low, data=low.data * np.float32(1 + depth * (-1) ** np.arange(low.grid.shape[2])))
+    left = {
+        model: np.std(model(banded, None, overrides).data - model(low, None, overrides).data)
+        for model in (lean, spline)
+    }
+    assert left[lean] < 0.5 * left[spline]
+
+
+def test_a_series_is_restored_frame_by_frame(brain, lean):
+    low = replace(coarse(brain, "fsl", 3, percent=3), provenance=None)
+    series = lean(replace(low, data=np.stack([0 * low.data, 8 * low.data, low.data], -1))).data
+    np.testing.assert_allclose(series, lean(low).data[..., None] * [0, 8, 1], atol=1e-2)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("model", registry.SHIPPED)
+def test_cuda_agrees_with_the_cpu(model, brain):
+    low = coarse(brain, "fsl", 2)
+    assert psnr(*(Upsampler(model, Runtime(device))(low).data for device in ("cuda", "cpu"))) > 55

@@ -1,0 +1,138 @@
+import csv
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from helpers import MRSR, image_of, load, mrsr, phantom, psnr, refusal, voxels
+from safetensors.torch import load_file, save_file
+
+from mrsr import api, registry
+from mrsr.neural.inference import checkpoint
+from mrsr.neural.training.recipe import Recipe
+from mrsr.neural.training.state import State
+from mrsr.utils.errors import InputError
+
+QUICK = ["--patch", "16", "--batch", "2", "--validation-patches", "6", "--threads", "1"]
+
+
+@pytest.fixture(scope="module")
+def trained(scans, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run") / "a.safetensors"
+    mrsr("train", *QUICK, "--steps", 150, "--validate-every", 50, "--out", out, scans)
+    return out
+
+
+def log_of(out):
+    return list(csv.DictReader(out.with_suffix(".log.csv").read_text().splitlines()))
+
+
+def test_training_learns_and_keeps_the_best_weights(trained, scan, out):
+    log, metadata = log_of(trained), json.loads(mrsr("info", "--json", trained).stdout)
+    assert [row["step"] for row in log] == ["0", "50", "100", "150"]
+    assert metadata["network"] == "lean"
+    assert metadata["val_loss"] == pytest.approx(min(float(row["val_loss"]) for row in log))
+    low, scores = mrsr("downsample", "--factor", 2, scan, "-").stdout, []
+    for model in ("wiener", trained):
+        mrsr("infer", "--model", model, "-", out, stdin=low)
+        scores.append(psnr(load(out), load(scan)))
+    assert scores[1] > scores[0]
+    assert metadata["val_loss"] < 0.99 * float(log[0]["val_loss"])
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(trained, scans, tmp_path):
+    out = tmp_path / "b.safetensors"
+    words = ["train", *QUICK, "--steps", "150", "--validate-every", "50", "--resume", "--out", out, scans]
+    process = subprocess.Popen([*MRSR, *words])
+    while process.poll() is None and not out.with_suffix(".log.csv").exists():
+        time.sleep(0.02)
+    time.sleep(0.3)
+    process.terminate()
+    assert process.wait() == 128 + signal.SIGTERM
+    mrsr(*words)
+    broken, whole = (load_file(path.with_suffix(".state.safetensors")) for path in (out, trained))
+    assert all(torch.equal(broken[name], whole[name]) for name in whole)
+
+
+def test_max_time_ends_a_fine_tuning_run(scans, tmp_path):
+    out = tmp_path / "c.safetensors"
+    mrsr("train", *QUICK, "--init", "lean", "--max-time", "1s", "--out", out, scans)
+    assert float(log_of(out)[0]["val_gain_db"]) > 0.5
+    assert float(log_of(out)[-1]["seconds"]) >= 1
+
+
+def test_a_checkpoint_is_never_overwritten_by_a_new_run(trained, scans):
+    before = trained.read_bytes()
+    assert "--resume" in refusal("train", "--steps", 1, "--out", trained, scans)
+    assert trained.read_bytes() == before
+
+
+def test_an_unreadable_scan_is_named_before_training(scans, tmp_path):
+    (tmp_path / "bad.nii").write_text("oops")
+    (tmp_path / "m.csv").write_text(f"path,split\n{scans}/sub-0_T1w.nii.gz,train\nbad.nii,val\n")
+    assert "bad.nii" in refusal("train", "--out", tmp_path / "d.safetensors", tmp_path / "m.csv")
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_diverging_run_stops_with_a_message(scans, tmp_path):
+    assert "not finite" in refusal(
+        "train", *QUICK, "--rate", 1e20, "--steps", 40, "--out", tmp_path / "e.safetensors", scans
+    )
+
+
+def test_a_kill_while_saving_loses_no_earlier_checkpoint(trained, scans, tmp_path):
+    for path in trained.parent.iterdir():
+        shutil.copy(path, tmp_path)
+    out = tmp_path / trained.name
+    words = ["train", *QUICK, "--steps", "152", "--resume", "--out", str(out), str(scans)]
+    # The process dies with a file written out but not yet renamed.
+    dying = "import os; from mrsr.cli.main import run; os.fsync = lambda _: os.kill(os.getpid(), 9); run()"
+    assert subprocess.run([sys.executable, "-c", dying, *words]).returncode == -9
+    assert all((tmp_path / path.name).read_bytes() == path.read_bytes() for path in trained.parent.iterdir())
+    mrsr(*words)
+    assert log_of(out)[-1]["step"] == "152"
+
+
+@pytest.mark.parametrize(("child", "parent"), [("unetmss", "unet"), ("spsr", "rrdb")])
+def test_a_network_starts_as_good_as_the_one_it_extends(child, parent):
+    cpu, x = torch.device("cpu"), torch.rand(1, 1, 8, 8, 12, generator=torch.manual_seed(0))
+    grown = State.begin(child, Recipe(), registry.locate(parent), cpu).network.eval()
+    torch.testing.assert_close(grown(x), checkpoint.load(registry.locate(parent), cpu)[1].eval()(x))
+    with pytest.raises(InputError, match=f"give --model {child}"):
+        State.begin(parent, Recipe(), registry.locate(child), cpu)
+
+
+def test_a_lean_without_an_error_head_still_runs_and_can_gain_one(tmp_path):
+    """As version 0.1.0 wrote them."""
+    path, cpu, low = tmp_path / "old.safetensors", torch.device("cpu"), image_of(phantom((8, 10, 12)))
+    config = {"width": 48, "blocks": 3, "deep_width": 64, "deep_blocks": 2}
+    metadata = {
+        "format": 1,
+        "network": "lean",
+        "config": config,
+        "task": "super-resolve",
+        "wrapper": "residual",
+    }
+    trunk = {k: v for k, v in load_file(registry.locate("lean")).items() if not k.startswith("error.")}
+    save_file(trunk, path, {"mrsr": json.dumps(metadata)})
+    spread, image = api.Uncertainty(path, factor=2).outputs(low)
+    assert voxels(spread).any() and (voxels(image) == voxels(api.Infer(factor=2)(low))).all()
+    grown = State.begin("lean", Recipe(), path, cpu).network
+    assert grown.error is not None and not grown.predicts_error()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("task", ["super-resolve", "denoise"])
+def test_cuda_learns_as_the_cpu_does(task, scans, tmp_path):
+    def losses(device):
+        out = tmp_path / f"{device}.safetensors"
+        mrsr("train", *QUICK, "--task", task, "--device", device, "--steps", 60, "--out", out, scans)
+        return [float(row["val_loss"]) for row in log_of(out)]
+
+    first, last = on_gpu = losses("cuda")
+    assert last < first
+    assert on_gpu == pytest.approx(losses("cpu"), rel=0.1)

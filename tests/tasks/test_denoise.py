@@ -1,0 +1,166 @@
+"""The shipped denoiser, told nothing, on a real brain."""
+
+import json
+
+import nibabel as nib
+import numpy as np
+import pytest
+import torch
+from helpers import image_of, load, mrsr, phantom, psnr, refusal, rician, save, voxels
+from scipy import ndimage, signal
+from skimage.measure import block_reduce
+from skimage.restoration import denoise_nl_means
+
+from mrsr import api
+from mrsr.io import images
+from mrsr.utils.resources import LIBRARIES
+
+TOP = 254  # Colin27's maximum, which noise is a percentage of
+
+
+@pytest.fixture(scope="module")
+def net():
+    denoise = api.Denoise()
+    return lambda data, affine=None: voxels(denoise(image_of(data, np.eye(4) if affine is None else affine)))
+
+
+def gain(net, noisy, truth, *more):
+    return psnr(net(noisy, *more), truth) - psnr(noisy, truth)
+
+
+@pytest.mark.parametrize(("percent", "least"), [(1, 2), (3, 6), (9, 10), (15, 11)])
+def test_it_gains_at_every_level(percent, least, brain, net):
+    assert gain(net, rician(brain.data, percent / 100 * TOP), brain.data) > least
+
+
+def test_it_beats_non_local_means_that_is_told_the_noise(brain, net):
+    noisy = brain.data + np.random.default_rng(0).normal(0, 10, brain.data.shape)
+    peer = denoise_nl_means(noisy, 3, 3, h=7, sigma=10)
+    assert psnr(net(noisy), brain.data) > psnr(peer, brain.data) + 1.5
+
+
+def test_a_clean_scan_is_nearly_untouched(brain, net):
+    assert np.std(net(brain.data) - brain.data) < TOP / 10 ** (45 / 20)
+
+
+def test_the_rician_bias_goes(brain, net):
+    noisy, dark = rician(brain.data, 20), (brain.data > 10) & (brain.data < 35)
+    assert abs((net(noisy) - brain.data)[dark].mean()) < 0.35 * (noisy - brain.data)[dark].mean()
+
+
+def test_a_splines_few_negative_voxels_do_not_hide_the_rician_bias(brain, net):
+    noisy, truth = (ndimage.shift(x, 0.3, mode="nearest") for x in (rician(brain.data, 12), brain.data))
+    assert noisy.min() < 0
+    np.testing.assert_array_equal(net(noisy), voxels(api.Denoise(noise_model="rician")(image_of(noisy))))
+    signed = truth + np.random.default_rng(0).normal(0, 12, truth.shape)
+    assert abs((net(signed) - truth)[(truth > 10) & (truth < 35)].mean()) < 1.5
+
+
+def test_noise_that_varies_is_removed_on_both_sides(brain, net):
+    noisy = rician(brain.data, np.linspace(5, 18, 84))
+    error = net(noisy) - brain.data
+    for side in (slice(0, 25), slice(-25, None)):
+        assert error[..., side].std() < 0.55 * (noisy - brain.data)[..., side].std()
+
+
+def test_noise_correlated_by_zero_filling_is_removed(brain, net, rng):
+    def doubled(x):
+        return signal.resample(signal.resample(x, 96, axis=0), 96, axis=1)
+
+    truth = brain.data[20:68, 16:64]
+    noise = rng.normal(0, 10, (2, *truth.shape))
+    assert gain(net, np.abs(doubled(truth + noise[0] + 1j * noise[1])), np.abs(doubled(truth))) > 4
+
+
+def test_a_stripped_brain_keeps_its_mask(brain, net):
+    mask = np.linalg.norm(np.indices(brain.data.shape) - np.reshape([50, 40, 30], (3, 1, 1, 1)), axis=0) < 27
+    noisy = rician(brain.data, 10) * mask
+    assert gain(net, noisy, brain.data * mask) > 6
+    assert not net(noisy)[~mask].any()
+
+
+@pytest.mark.parametrize("slices", [slice(None), slice(8, 9), slice(8, 11)])
+def test_thick_and_few_slices_are_denoised(slices, brain, net):
+    truth = ndimage.uniform_filter1d(brain.data, 4, 1)[:, ::4][:, slices]
+    assert gain(net, rician(truth, 10), truth, np.diag([1, 4, 1, 1])) > 3
+
+
+@pytest.mark.parametrize("step", [(1, 1, 6), (3, 3, 3)])
+def test_the_anatomy_of_coarse_scans_does_not_pass_for_noise(step, brain):
+    truth = block_reduce(brain.data[:, :78], step, np.mean)
+    noisy = image_of(rician(truth, 2), np.diag([*step, 1]))
+    clean = api.Denoise()(noisy)
+    assert images.from_image(clean, "").provenance.sigma < 3
+    assert psnr(voxels(clean), truth) > psnr(voxels(noisy), truth)
+
+
+@pytest.mark.parametrize("method", ["net", "patch-pca"])
+def test_a_slab_is_denoised_alike_whichever_axis_is_thin(method, brain):
+    truth, denoise = brain.data[20:68, 16:64, 30:32], api.Denoise(method)
+    last, first = (
+        psnr(voxels(denoise(image_of(np.moveaxis(rician(truth, 10), 2, axis)))), np.moveaxis(truth, 2, axis))
+        for axis in (2, 0)
+    )
+    assert first == pytest.approx(last, abs=0.1)
+
+
+def test_a_sigma_in_the_wrong_units_is_refused_and_a_tiny_one_does_nothing():
+    scan = rician(phantom((12, 14, 17)), 15)
+    with pytest.raises(api.InputError, match="exceeds the scan's whole range"):
+        api.Denoise(sigma=12)(image_of(scan / 1000))
+    np.testing.assert_allclose(voxels(api.Denoise(sigma=1e-50)(image_of(scan))), scan, atol=0.1)
+
+
+def test_each_volume_of_a_series_has_its_own_level(brain, net):
+    frames = [rician(brain.data[:40], sigma) for sigma in (4, 20)]
+    np.testing.assert_array_equal(net(np.stack(frames, -1)), np.stack([net(f) for f in frames], -1))
+
+
+@pytest.mark.parametrize("contrast", [-45, 45])
+def test_small_lesions_are_kept(contrast, brain, net):
+    white = ndimage.minimum_filter(ndimage.median_filter(brain.data, 3), 7, mode="constant")
+    centre = np.unravel_index(np.where(brain.data < 125, white, 0).argmax(), white.shape)
+    lesion = np.linalg.norm(np.indices(white.shape) - np.reshape(centre, (3, 1, 1, 1)), axis=0) <= 1.5
+    with_it, without = (net(rician(brain.data + c * lesion, 0.03 * TOP)) for c in (contrast, 0))
+    assert 0.7 < (with_it - without)[lesion].mean() / contrast < 1.15
+
+
+def test_small_tiles_leave_no_seam(brain, net):
+    noisy = rician(brain.data[:32], 10)
+    tiled = voxels(api.Denoise(runtime=api.Runtime(max_memory=LIBRARIES + 2**23))(image_of(noisy)))
+    assert 0 < np.std(tiled - net(noisy)) < 0.03 * np.std(net(noisy) - brain.data[:32])
+
+
+def test_the_command_finds_the_level_saves_the_residual_and_heeds_sigma(brain, tmp_path, out):
+    scan, removed = save(tmp_path / "in.nii", rician(brain.data, 12)), tmp_path / "removed.nii"
+    mrsr("denoise", "--residual", removed, scan, out)
+    np.testing.assert_allclose(load(out) + load(removed), load(scan), atol=1e-3)
+    assert images.read(out).provenance.sigma == pytest.approx(12, rel=0.1)
+    assert np.std(voxels(api.Denoise(sigma=1)(nib.load(scan))) - load(scan)) < 0.3 * np.std(load(removed))
+
+
+def test_infer_still_knows_the_acquisition_after_denoising(tmp_path):
+    scan = save(tmp_path / "t2.nii", rician(phantom((30, 34, 14)), 20), np.diag([1, 1, 5, 1]))
+    (tmp_path / "t2.json").write_text('{"MRAcquisitionType": "2D", "SliceThickness": 3}')
+    piped = mrsr("denoise", "--method", "patch-pca", scan, "-").stdout
+    assert json.loads(mrsr("info", "--json", "-", stdin=piped).stdout)["acquisition"][2] == "box 0.6"
+
+
+def test_training_makes_a_denoiser_that_only_denoise_takes(scans, tmp_path, out):
+    model, truth = tmp_path / "d.safetensors", phantom(seed=9)
+    quick = ["--patch", 16, "--steps", 120, "--validation-patches", 4]
+    mrsr("train", "--task", "denoise", *quick, "--out", model, scans)
+    noisy = save(tmp_path / "in.nii", rician(truth, 50))
+    mrsr("denoise", "--method", model, noisy, out)
+    assert psnr(load(out), truth) > psnr(load(noisy), truth) + 2
+    assert "cannot super-resolve" in refusal("infer", "--model", model, noisy, out)
+    assert "--task denoise" in refusal("train", "--task", "super-resolve", "--resume", "--out", model, scans)
+    assert "--resume" in refusal("denoise", "--method", tmp_path / "d.state.safetensors", noisy, out)
+    with pytest.raises(api.InputError, match="cannot denoise"):
+        api.Denoise("lean")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_agrees_with_the_cpu(brain):
+    noisy = image_of(rician(brain.data, 10))
+    assert psnr(*(voxels(api.Denoise(runtime=api.Runtime(d))(noisy)) for d in ("cuda", "cpu"))) > 55

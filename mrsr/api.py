@@ -45,6 +45,7 @@ class Command:
     """What the public classes share. An object serves one thread at a time."""
 
     settings_hash: str  # of the options and weights, by which `--skip-existing` knows its own outputs
+    runtime = SILENT
 
     def __call__(self, image: Any) -> nib.Nifti1Image:
         """Return the output for a nibabel `image`, which is left as it was.
@@ -107,7 +108,7 @@ class Infer(Command):
         self.factor, self.voxel = checks.sizes("factor", factor), checks.sizes("voxel", voxel)
         self.like = like if like is None or isinstance(like, Grid) else images.grid_of_image(like, "like")
         self.overrides = Overrides(acquisition, slice_thickness)
-        self.upsampler = Upsampler(str(model), runtime)
+        self.runtime, self.upsampler = runtime, Upsampler(str(model), runtime)
         grid = self.like and (self.like.shape, self.like.affine.round(3).tolist())
         self.settings_hash = _hash(
             self.upsampler.provenance.method_record(),
@@ -227,7 +228,7 @@ class Denoise(Command):
         checks.positive(sigma=sigma)
         checks.choice("noise_model", noise_model, (None, *NOISE_MODELS))
         self.sigma, self.noise_model, self.residual = sigma, noise_model, residual
-        self.denoiser = Denoiser(str(method), runtime, 1 + residual)
+        self.runtime, self.denoiser = runtime, Denoiser(str(method), runtime, 1 + residual)
         self.settings_hash = _hash(self.denoiser.provenance.method_record(), sigma, noise_model)
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:

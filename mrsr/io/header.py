@@ -17,6 +17,10 @@ log = logging.getLogger(__name__)
 
 MILLIMETRES = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and microns
 COMMENT = 6  # the extension code for plain text
+# NIfTI's intent codes.
+STATISTICS = range(2, 25)
+LABELS = (1002, 1003)
+QUANTITIES = (1001, 1004, 1005, 1006, 1007, 1011)  # estimates, matrices, vectors and ratios
 
 
 def _millimetres(header: Any) -> np.ndarray:
@@ -90,16 +94,32 @@ def provenance_of(header: Any, grid: Grid) -> Provenance | None:
     return descrip.decode(header["descrip"].item(), grid)
 
 
+def _keeps_intent(volume: Volume, code: int) -> bool:
+    """Whether the values still mean what the source's did. Smoothing changes a statistic's distribution."""
+    made = volume.provenance
+    if code in LABELS:
+        return volume.data.dtype.kind in "iu"
+    if made and (made.residual or made.method):
+        return False
+    return code in QUANTITIES or (code in STATISTICS and (made is None or made.command == "infer"))
+
+
 def for_volume(volume: Volume, extended: bool = True) -> nib.Nifti1Header:
-    """Return a float32 NIfTI-1 header with the source's forms, codes and units, and none of its text."""
+    """Return a NIfTI-1 header with the source's forms, codes and units, and none of its text.
+
+    Integers are stored in their own type, and all else as float32.
+    """
     header, source, grid = nib.Nifti1Header(), volume.header, volume.grid
-    header.set_data_dtype(np.float32)
+    header.set_data_dtype(volume.data.dtype if volume.data.dtype.kind in "iu" else np.float32)
     header.set_data_shape(volume.data.shape)
     if source is None:
         header.set_xyzt_units("mm")
     else:
         header["xyzt_units"], header["toffset"] = source["xyzt_units"], source["toffset"]
         header["pixdim"][4] = source["pixdim"][4]
+        if _keeps_intent(volume, int(source["intent_code"])):
+            for field in ("intent_code", "intent_p1", "intent_p2", "intent_p3"):
+                header[field] = source[field]
 
     affine = np.linalg.solve(_millimetres(header), grid.affine)
     qform = None if source is None else _qform(source)

@@ -121,7 +121,7 @@ def to_image(volume: Volume) -> nib.Nifti1Image:
 
 
 def write(volume: Volume, target: Location) -> None:
-    """Write float32 NIfTI-1, gzipped if the name ends in .gz."""
+    """Write NIfTI-1, gzipped if the name ends in .gz."""
     check_target(target)
     zipped = str(target).lower().endswith(".gz")
     with (
@@ -130,12 +130,15 @@ def write(volume: Volume, target: Location) -> None:
         igzip.IGzipFile("", "wb", 1, raw, mtime=0) if zipped else nullcontext(raw) as stream,
     ):
         head = io.BytesIO()
-        header.for_volume(volume, extended=raw.seekable()).write_to(head)
+        stored = header.for_volume(volume, extended=raw.seekable())
+        stored.write_to(head)
         stream.write(head.getvalue())
         for frame in volume.frames:
             for start in range(0, frame.shape[2], 16):
                 stream.write(
-                    np.ascontiguousarray(frame[..., start : start + 16].T, np.float32).data.cast("B")
+                    np.ascontiguousarray(frame[..., start : start + 16].T, stored.get_data_dtype()).data.cast(
+                        "B"
+                    )
                 )
 
 

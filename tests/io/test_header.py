@@ -6,6 +6,7 @@ import pytest
 from helpers import FLIPPED, SHEARED, phantom
 
 from mrsr.image.grid import Grid
+from mrsr.image.provenance import Provenance
 from mrsr.io import images
 from mrsr.tasks import downsample
 
@@ -79,3 +80,39 @@ def test_a_blank_sform_gives_way_to_the_qform(tmp_path):
     image.header["sform_code"] = 1
     (tmp_path / "in.nii").write_bytes(image.to_bytes())
     np.testing.assert_allclose(images.read(tmp_path / "in.nii").grid.affine, FLIPPED, atol=1e-5)
+
+
+def with_intent(*intent):
+    image = nib.Nifti1Image(DATA, FLIPPED)
+    image.header.set_intent(*intent)
+    return images.from_image(image, "a")
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", ">i2", "u2", "i4", "i8"])
+def test_integers_are_stored_in_their_type_as_labels(dtype, out):
+    labels = (np.iinfo(dtype).max * (DATA > 400)).astype(dtype)
+    volume = replace(with_intent("label"), data=labels)
+    images.write(volume, out)
+    for image in (nib.load(out), nib.Nifti1Image.from_bytes(images.to_image(volume).to_bytes())):
+        assert image.get_data_dtype().name == labels.dtype.name and image.header.get_intent()[0] == "label"
+        np.testing.assert_array_equal(image.dataobj, labels)
+
+
+def test_fractions_are_not_marked_as_labels():
+    assert images.to_image(with_intent("label")).header.get_intent()[0] == "none"
+
+
+@pytest.mark.parametrize(
+    ("made", "intent"),
+    [
+        (Provenance("infer"), ("t test", (12.0,))),
+        (Provenance("downsample"), ("none", ())),
+        (Provenance("denoise"), ("none", ())),
+        (Provenance("uncertainty", method="flips"), ("none", ())),
+    ],
+)
+def test_only_the_statistic_itself_keeps_its_intent(made, intent, out):
+    data = np.where(DATA > 0, DATA, np.nan)
+    images.write(replace(with_intent("t test", (12,)), data=data, provenance=made), out)
+    assert nib.load(out).header.get_intent()[:2] == intent
+    np.testing.assert_array_equal(nib.load(out).dataobj, data)

@@ -1,6 +1,7 @@
 """The cores and memory that a job was given (on a cluster, fewer than the machine has), and their use."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from math import ceil
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from mrsr.utils.errors import InputError
 
-CGROUPS = Path("/sys/fs/cgroup")
+CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -17,7 +18,8 @@ def threads() -> int:
     if asked := _variables("OMP_NUM_THREADS"):
         return asked[0]
     slurm = _variables("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE")[:1]
-    return min([_visible(), *slurm, *(ceil(quota / period) for quota, period in _limits("cpu.max"))])
+    quotas = [*_limits("cpu.max"), *_limits("cpu.cfs_quota_us", "cpu.cfs_period_us")]
+    return min([_visible(), *slurm, *(ceil(quota / period) for quota, period in quotas)])
 
 
 def use_threads(count: int | None) -> None:
@@ -32,7 +34,9 @@ def use_threads(count: int | None) -> None:
 @cache
 def memory() -> int:
     """In bytes."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    import psutil  # here, so that --help does not wait for it
+
+    limits = [psutil.virtual_memory().total]
     limits += [limit for name in ("memory.max", "memory.limit_in_bytes") for (limit,) in _limits(name)]
     limits += [megabytes * 2**20 for megabytes in _variables("SLURM_MEM_PER_NODE")]
     cores = max(_variables("SLURM_CPUS_ON_NODE"), default=1)
@@ -48,33 +52,50 @@ def _variables(*names: str) -> list[int]:
     return [int(value) for value in values if value.isdecimal() and int(value)]
 
 
-def _limits(name: str) -> list[list[int]]:
-    """The numbers in each control file of this name that applies to the process and sets a limit."""
-    found = []
+def _limits(*names: str) -> Iterator[list[int]]:
+    """The numbers in these control files, for each cgroup that sets a limit. None is `max`, or -1 in v1."""
+    for group in _cgroups():
+        with suppress(OSError, ValueError):
+            numbers = [int(word) for name in names for word in (group / name).read_text().split()]
+            if min(numbers) > 0:
+                yield numbers
+
+
+def _cgroups() -> Iterator[Path]:
+    """The folders of the process's cgroups, v1 or v2, and of those above. A container sees only the top."""
     with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
-            _, controller, path = line.split(":", 2)
-            for group in (Path(path), *Path(path).parents):
-                with suppress(OSError, ValueError):
-                    found.append(
-                        [*map(int, Path(f"{CGROUPS}/{controller}{group}", name).read_text().split())]
-                    )
-    return found
+        for line in os.fsdecode(OWN_CGROUPS.read_bytes()).splitlines():
+            _, controllers, path = line.split(":", 2)
+            group = Path(path.lstrip("/"))
+            # Controllers that share a folder, as `cpu,cpuacct` do, each have a link to it.
+            for mount in {controllers, *controllers.split(",")}:
+                yield from (CGROUPS / mount / level for level in (group, *group.parents))
 
 
 TILE_MEMORY = 3 * 2**29  # bytes of activations; larger tiles are no faster on a CPU
-LIBRARIES = 2**28  # bytes, with torch loaded
+LIBRARIES = 96 * 2**20  # bytes of Python, numpy, scipy and nibabel
 
 
 class Budget:
+    """The memory that a job may use, and what it holds of that, in bytes.
+
+    All of it is calculated and none measured, since the tiles, and so a result's last digits, follow from it.
+    """
+
     def __init__(self, max_memory: int | None) -> None:
-        self.limit, self.held = min(max_memory or memory(), memory()), LIBRARIES
+        self.limit = min(max_memory or memory(), memory())
+        self.fixed = self.held = LIBRARIES  # `fixed` is the part that no scan's size changes
+
+    def keep(self, size: int) -> None:
+        """Count memory that stays in use from job to job, such as a library's or a network's."""
+        self.fixed += size
+        self.held += size
 
     def reserve(self, values: int) -> None:
         """Begin a job that holds this many float32 values, or refuse it before any is allocated."""
-        self.held = LIBRARIES + 4 * values
+        self.held = self.fixed + 4 * values
         if self.held > self.limit:
-            advice = ", ask for larger voxels, or crop the scan" if self.limit > LIBRARIES else ""
+            advice = ", ask for larger voxels, or crop the scan" if self.limit > self.fixed else ""
             raise InputError(
                 f"this needs about {self.held / 2**30:.2f} GB and the limit is {self.limit / 2**30:.2f}; "
                 f"allow more memory{advice}"

@@ -13,7 +13,7 @@ from skimage.restoration import denoise_nl_means
 
 from mrsr import api
 from mrsr.io import images
-from mrsr.utils.resources import LIBRARIES
+from mrsr.tasks.denoise import Denoiser
 
 TOP = 254  # Colin27's maximum, which noise is a percentage of
 
@@ -127,7 +127,8 @@ def test_small_lesions_are_kept(contrast, brain, net):
 
 def test_small_tiles_leave_no_seam(brain, net):
     noisy = rician(brain.data[:32], 10)
-    tiled = voxels(api.Denoise(runtime=api.Runtime(max_memory=LIBRARIES + 2**23))(image_of(noisy)))
+    fixed = Denoiser("net", api.Runtime(), 1).budget.fixed
+    tiled = voxels(api.Denoise(runtime=api.Runtime(max_memory=fixed + 2**23))(image_of(noisy)))
     assert 0 < np.std(tiled - net(noisy)) < 0.03 * np.std(net(noisy) - brain.data[:32])
 
 

@@ -24,7 +24,8 @@ def write(path: Path, metadata: CheckpointMetadata, tensors: dict[str, Tensor]) 
 
 def read(path: Path) -> tuple[CheckpointMetadata, dict[str, Tensor]]:
     with checkpoint_metadata.opened(path, "pt") as (metadata, handle):
-        return metadata, {name: handle.get_tensor(name) for name in handle.keys()}  # noqa: SIM118
+        # The tensors map the file, which Windows would then refuse to replace.
+        return metadata, {name: handle.get_tensor(name).clone() for name in handle.keys()}  # noqa: SIM118
 
 
 def save(path: Path, metadata: CheckpointMetadata, network: Network) -> None:

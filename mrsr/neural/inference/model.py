@@ -19,18 +19,20 @@ from mrsr.utils.runtime import Runtime
 log = logging.getLogger(__name__)
 
 WASTEFUL = 4  # times the volume, computed in tiles
-MIN_BUDGET = 2**16  # voxels
+MAX_ELEMENTS = 2**31 - 1  # of a tensor, in cuDNN, in MPS and in several of torch's own kernels
 
 
 class TiledNetwork:
     min_side: int  # a thinner tile is padded
 
+    @device.memory_errors()
     def __init__(self, path: Path, runtime: Runtime, budget: Budget, task: str) -> None:
         self.runtime, self.budget = runtime, budget
         self.device = device.choose(runtime.device)
         metadata, network = checkpoint.load(path, self.device, task)
         self.network, self.wrapper = network.eval(), WRAPPERS[metadata.wrapper]
-        self.shrunk = 1  # how many times smaller tiles have had to become
+        # The weights are held twice: as they are loaded, and as the convolutions take them.
+        budget.keep(device.TORCH_MEMORY + 2 * sum(weight.nbytes for weight in network.parameters()))
 
     def over(self, function: Callable[[tiling.Box], Tensor], cells: np.ndarray, like: Tensor) -> Tensor:
         """Blend `function` of each tile, by the foreground weights `cells`. `like` has the result's shape."""
@@ -40,19 +42,23 @@ class TiledNetwork:
 
         shape = like.shape[2:]
         padding = prod(max(round(self.padded(1) / side), 1) for side in shape)  # of a slab
+        budget = self._most_voxels() // padding
         while True:
-            budget = self._most_voxels() // padding
             tiles = tiling.plan(cells > 0, shape, self.network.halo, self.network.multiple, budget)
             if sum(tile.size for tile in tiles) > WASTEFUL * prod(shape):
                 log.warning("so little memory makes the tiles small, and the run several times slower")
             hidden = True if self.runtime.quiet or len(tiles) < 2 else None
             try:
                 return tiling.run(weighted, tqdm(tiles, unit="tile", leave=False, disable=hidden), like)
-            except torch.OutOfMemoryError:
+            except (RuntimeError, MemoryError) as error:
                 # Others may share the GPU, and cuDNN's workspace is not known in advance.
-                if budget < MIN_BUDGET:
+                largest = max((tile.size for tile in tiles), default=0)
+                # Tiles past the budget are the smallest that there can be.
+                if not device.is_out_of_memory(error) or not 0 < largest <= budget:
                     raise
-                self.shrunk *= 2
+            log.warning("out of memory; trying again with smaller tiles")
+            budget = largest // 2
+            torch.cuda.empty_cache()  # cuBLAS and cuDNN allocate outside torch's cache
 
     def padded(self, side: int) -> int:
         """The shortest side that the network takes and that holds this one."""
@@ -65,5 +71,5 @@ class TiledNetwork:
             memory = min(memory, self.runtime.max_memory or memory)
         else:
             memory = self.budget.tile
-        each = self.network.values_per_voxel * device.precision(self.device).itemsize
-        return memory // each // self.shrunk
+        values = min(memory // device.precision(self.device).itemsize, MAX_ELEMENTS)
+        return values // self.network.values_per_voxel

@@ -42,7 +42,8 @@ def _symmetrise(tensor: Tensor) -> None:
     values = kernel.movedim(1, -1).view(-1)
     images, orbits = _orbits(kernel.shape, tensor.device)
     # Gathering, unlike scattering, adds in one order on a GPU too.
-    torch.gather(values.take(images).mean(0), 0, orbits, out=values)
+    means = values.gather(0, images.flatten()).view_as(images).mean(0)
+    torch.gather(means, 0, orbits, out=values)
 
 
 @cache
@@ -59,4 +60,4 @@ def _orbits(shape: torch.Size, device: torch.device) -> tuple[Tensor, Tensor]:
     images += [image.permute(0, 2, 1, 3, 4, 6, 5, 7, 9, 8, 10) for image in images]
     table = torch.stack([image.reshape(shape).movedim(1, -1).flatten() for image in images])
     first, orbits = table.amin(0).unique(return_inverse=True)
-    return table[:, first].to(device, torch.int64), orbits.to(device)
+    return table[:, first].contiguous().to(device, torch.int64), orbits.to(device)

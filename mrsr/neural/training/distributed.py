@@ -9,6 +9,7 @@ import torch
 from torch import distributed
 
 from mrsr.neural import device as devices
+from mrsr.utils.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,14 @@ class Processes:
 
 @contextmanager
 def joined(device_name: str) -> Iterator[Processes]:
-    device, size = devices.choose(device_name), int(os.environ.get("WORLD_SIZE", 1))
+    size = int(os.environ.get("WORLD_SIZE", 1))
     if size == 1 or "TORCHELASTIC_RUN_ID" not in os.environ:
-        yield Processes(0, 1, device)
+        yield Processes(0, 1, devices.choose(device_name))
         return
+    if device_name == "mps":
+        raise InputError("processes cannot share a batch on --device mps; run mrsr without torchrun")
+    device = devices.choose(device_name, int(os.environ["LOCAL_RANK"]))
     if device.type == "cuda":
-        device = devices.choose(f"cuda:{os.environ['LOCAL_RANK']}")
         torch.cuda.set_device(device)
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:

@@ -1,22 +1,41 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 
 from mrsr.image.grid import Grid
 from mrsr.image.volume import Volume
+from mrsr.neural import device
+from mrsr.neural.inference import tiling
 from mrsr.tasks import downsample
 from mrsr.tasks.upsample import Upsampler
-from mrsr.utils.resources import LIBRARIES
 from mrsr.utils.runtime import Runtime
+
+
+def with_spare(size, model="lean"):
+    """An upsampler with this many bytes beyond what its libraries and its network take."""
+    return Upsampler(model, Runtime("cpu", Upsampler(model).budget.fixed + size))
+
+
+def failing_above(voxels, error, upsample):
+    """Make tiles past this size raise `error`. Return a list that gains each tile's size."""
+    sizes = []
+
+    def check(_layer, inputs):
+        sizes.append(inputs[0][0, 0].numel() * 8)
+        if sizes[-1] > voxels:
+            raise error
+
+    upsample.solver.network.stem.register_forward_pre_hook(check)
+    return sizes
 
 
 @pytest.mark.parametrize(("model", "kind"), [("lean", "fsl"), ("lean", "kspace"), ("unet", "kspace")])
 def test_small_tiles_leave_no_seam(model, kind, brain):
     slab = Volume(brain.data[:32], Grid((32, 80, 84), brain.grid.affine))
     low = downsample.scan(slab, slab.grid.scaled(3), kind)
-    whole, tiled = (
-        Upsampler(model, Runtime(max_memory=size))(low, slab.grid).data for size in (None, LIBRARIES + 2**23)
-    )
+    whole, tiled = (with_spare(size, model)(low, slab.grid).data for size in (2**32, 2**23))
     # Truncated k-space rings without end, so lean sees a little less of it in a tile.
     share = 0.06 if (model, kind) == ("lean", "kspace") else 0.03
     assert 0 < np.std(tiled - whole) < share * np.std(whole - slab.data)
@@ -25,23 +44,48 @@ def test_small_tiles_leave_no_seam(model, kind, brain):
         np.testing.assert_allclose(*steps, rtol=0.03)
 
 
-def test_running_out_of_gpu_memory_brings_smaller_tiles(brain):
-    low, upsample = downsample.scan(brain, brain.grid.scaled(2)), Upsampler()
-    whole, sizes = upsample(low).data, []
+@pytest.mark.parametrize("error", [torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory")])
+def test_running_out_of_memory_brings_smaller_tiles_for_that_scan_alone(error, brain):
+    slab = Volume(brain.data[:16], Grid((16, 80, 84), brain.grid.affine))
+    low, upsample = downsample.scan(slab, slab.grid.scaled(2)), Upsampler()
+    whole = upsample(low).data
+    failing_above(80_000, error, upsample)
+    assert 0 < np.std(upsample(low).data - whole) < 0.03 * np.std(whole - slab.data)
+    upsample.solver.network.stem._forward_pre_hooks.clear()
+    np.testing.assert_array_equal(upsample(low).data, whole)
 
-    def scarce(_layer, inputs):
-        sizes.append(inputs[0][0, 0].numel() * 8)
-        if sizes[-1] > 300_000:
-            raise torch.OutOfMemoryError
 
-    upsample.solver.network.stem.register_forward_pre_hook(scarce)
-    assert np.std(upsample(low).data - whole) < 0.03 * np.std(whole - brain.data)
-    assert sizes[0] > 300_000
+@pytest.mark.parametrize(
+    ("error", "raised"), [(torch.OutOfMemoryError(), MemoryError), (RuntimeError("a bug"), RuntimeError)]
+)
+def test_what_smaller_tiles_cannot_cure_is_raised(error, raised, brain):
+    upsample = Upsampler()
+    sizes = failing_above(0, error, upsample)
+    with pytest.raises(raised):
+        upsample(downsample.scan(brain, brain.grid.scaled(2)))
+    assert (len(sizes) > 1) == (raised is MemoryError)
+
+
+def test_no_tensor_passes_32_bit_indices_on_a_large_card(monkeypatch):
+    model, sizes = Upsampler("unet", Runtime("cpu")).solver, []
+    model.device = torch.device("cuda")
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(total_memory=2**38))
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (9, 0))
+    monkeypatch.setattr(tiling, "run", lambda _, tiles, like: sizes.extend(tile.size for tile in tiles))
+    model.over(None, np.ones((80, 80, 80)), torch.empty(1, 1, 320, 320, 320, device="meta"))
+    widest = 128  # channels at full size
+    assert 2**28 < widest * max(sizes) < 2**31
+
+
+def test_torch_and_the_weights_count_against_the_memory():
+    wiener, lean, unet = (Upsampler(model).budget.fixed for model in ("wiener", "lean", "unet"))
+    assert lean - wiener > device.TORCH_MEMORY
+    assert unet - lean > 4 * 4_000_000
 
 
 def test_a_single_slices_tiles_fit_the_memory_once_padded(rng):
-    upsample, sizes = Upsampler(runtime=Runtime(max_memory=LIBRARIES + 2**26)), []
-    upsample.solver.network.stem.register_forward_pre_hook(lambda _, x: sizes.append(8 * x[0][0, 0].numel()))
+    upsample = with_spare(2**26)
+    sizes = failing_above(np.inf, None, upsample)
     scan = Volume(rng.random((128, 128, 1), np.float32), Grid((128, 128, 1), np.diag([2, 2, 1, 1])))
     upsample(scan)
     assert len(sizes) > 1

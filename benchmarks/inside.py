@@ -63,7 +63,11 @@ def data_share(scan, wrapper):
     steps(3)
     whole = seconds(lambda: steps(STEPS))
     return (
-        seconds(lambda: [making.patch(n) for n in range(3 * recipe.batch, (3 + STEPS) * recipe.batch)])
+        seconds(
+            lambda: [
+                making.batch(range(n * recipe.batch, (n + 1) * recipe.batch)) for n in range(3, 3 + STEPS)
+            ]
+        )
         / whole
     )
 

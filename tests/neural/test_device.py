@@ -125,7 +125,7 @@ def test_training_fetches_nothing(name, settings, scans, elsewhere):
     stream = datasets.build(manifests.load(scans, 0)[:1], recipe, META)
     objective = Objective(state, losses.build(recipe.loss, "unet", META))
     with elsewhere:
-        objective([stream.patch(number) for number in range(24 if name == "lean" else 2)]).backward()
+        objective(stream.batch(range(24 if name == "lean" else 2))).backward()
         if name == "lean":
             equivariance.constrain_gradients(state.network)
     assert {p.grad.device for p in state.network.parameters() if p.grad is not None} == {META}

@@ -1,125 +1,130 @@
 """Training targets: patches of real scans, varied beyond what a small data set holds."""
 
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from mrsr.image import kernels, separable
-from mrsr.image.grid import Sampling
-from mrsr.neural import filters
+from mrsr.neural.data import crops
+from mrsr.neural.data.anatomy import Anatomy, AnatomyRanges
+from mrsr.neural.data.crops import Crop
+from mrsr.neural.data.distributions import LogNormal, Share, Uniform
+from mrsr.neural.data.draws import Array, Draws, per_voxel
+from mrsr.neural.data.lesions import IRREGULAR, LesionRanges, Lesions
 from mrsr.neural.data.scans import Scan
-from mrsr.neural.inference import tiling
 
 
-def cut(scan: Scan, centre: np.ndarray, sides: np.ndarray) -> Tensor:
-    """Cut a box as near `centre` as fits, mirroring a scan that is too small."""
-    first = np.minimum(centre - sides // 2, scan.data.shape - sides).clip(min=0)
-    return filters.reflect_pad(tiling.inside(scan.data, map(slice, first, first + sides)), sides).float()
+@dataclass(frozen=True)
+class ContrastRanges:
+    """A piecewise linear curve that keeps air dark, but may swap the order of tissues."""
+
+    #: Its value at three knots after zero, and how many knots there are to a unit of intensity.
+    knots: Uniform = Uniform(0.1, 1.1)
+    density: Uniform = Uniform(2.5, 3.5)
+    #: How much of the scan's own contrast stays.
+    kept: float = 0.2
 
 
-def plain(scan: Scan, side: int, rng: Generator) -> Tensor:
-    return cut(scan, rng.choice(scan.tissue), np.full(3, side))
+@dataclass(frozen=True)
+class TargetRanges:
+    #: Axes along which the scan is soft are reduced to its true resolution, so as not to teach blur.
+    sharpened: Share = 0.85
+    #: Voxels are enlarged to `voxel` mm, by `largest_step` at most: sharper and cleaner for their size.
+    shrunk: Share = 0.3
+    voxel: Uniform = Uniform(1.1, 1.6)
+    largest_step: float = 2.5
+    #: Synthetic anatomy, for a thick-slice acquisition and for any other.
+    synthetic_in_slices: Share = 0.15
+    synthetic: Share = 0.03
+    anatomy: AnatomyRanges = AnatomyRanges()
+    #: Intensities go through a random curve; failing that, they are raised to a power.
+    curved: Share = 0.12
+    contrast: ContrastRanges = ContrastRanges()
+    powered: Share = 0.5
+    exponent: LogNormal = LogNormal(0.2)
+    gain: LogNormal = LogNormal(0.15)
+    #: A phantom: a level background, with inserts up to the size of the patch.
+    phantom: Share = 0.02
+    background: Uniform = Uniform(0, 1)
+    inserts: Uniform = Uniform(1, 8)
+    #: Lesions are painted in, and those of a patch are all irregular or all smooth.
+    with_lesions: Share = 0.27
+    irregular: Share = 0.45
+    irregular_lesions: LesionRanges = IRREGULAR
+    smooth_lesions: LesionRanges = LesionRanges()
 
 
-def turned(patch: Tensor, rng: Generator) -> Tensor:
-    """Shuffle the axes, since acquisitions are coarsest along the last."""
-    return patch.permute(*rng.permutation(3).tolist())
+@dataclass(frozen=True)
+class RandomContrast:
+    knots: Array
+    density: Array
+    kept: Array
+
+    @classmethod
+    def draw(cls, ranges: ContrastRanges, rng: Generator) -> Self:
+        return cls(np.array([0, *ranges.knots(rng, 3)]), ranges.density(rng), ranges.kept)
+
+    def __call__(self, images: Tensor) -> Tensor:
+        position, curve = images * per_voxel(self.density), torch.zeros_like(images)
+        for knot, rise in enumerate(self.knots.diff().unbind(1)):
+            curve.addcmul_((position - knot).clamp_(0, 1), per_voxel(rise))
+        return curve.lerp_(images, per_voxel(self.kept))
 
 
-def augmented(scan: Scan, side: int, rng: Generator) -> tuple[Tensor, Tensor]:
-    """Return a patch, and a map that is 1 inside the bright shapes painted on it and -1 inside dark ones."""
-    patch = _shrunk(scan, side, rng) if rng.random() < 0.3 else plain(scan, side, rng)
-    return _altered(turned(patch, rng), rng)
+@dataclass(frozen=True)
+class Gamma:
+    exponent: Array
+
+    def __call__(self, images: Tensor) -> Tensor:
+        return images.clamp(min=1e-6).log_().mul_(per_voxel(self.exponent)).exp_()
 
 
-def denoising_target(scan: Scan, side: int, thick: bool, rng: Generator) -> Tensor:
-    """A target for a denoiser. Most are a little reduced and smoothed, which averages their own noise away.
+@dataclass(frozen=True)
+class Gain:
+    gain: Array
+    offset: Array
 
-    Some are sharp or coarse. With `thick`, the last axis has thick slices.
-    """
-    size = 1.25 * 2.6 ** rng.random() ** 2 if rng.random() < 0.27 else rng.uniform(1, 1.25)
-    steps = _steps(scan, size, 3.2)
-    order = rng.permutation(3)
-    blur = rng.choice([0, 0.45, 0.55, 0.65, 0.75, 0.95], p=[0.2, 0.2, 0.26, 0.21, 0.1, 0.03])
-    if thick:
-        # Thick slices average the noise away themselves, and real ones are sharp in plane.
-        steps[order[2]], blur = rng.uniform(2.6, 7), blur * (rng.random() < 0.3)
-    patch = _resampled(scan, side, steps, rng, blur)
-    return _altered(patch.permute(*order.tolist()), rng)[0]
+    def __call__(self, images: Tensor) -> Tensor:
+        return torch.addcmul(per_voxel(self.offset), images, per_voxel(self.gain))
 
 
-def _altered(patch: Tensor, rng: Generator) -> tuple[Tensor, Tensor]:
-    """Mirror the patch, change its contrast, and paint shapes into it."""
-    patch = patch.flip(np.flatnonzero(rng.random(3) < 0.5).tolist())
-    if rng.random() < 0.12:
-        patch = random_contrast(patch, rng)
-    elif rng.random() < 0.5:
-        patch = patch ** rng.lognormal(0, 0.2)
-    radii = np.empty(0)
-    if rng.random() < 0.03:
-        patch, radii = (
-            torch.full_like(patch, rng.uniform(0, 1)),
-            rng.uniform(2, len(patch), rng.integers(1, 8)),
-        )
-    elif rng.random() < 0.2:
-        radii = rng.uniform(1.8, 4, rng.integers(3, 14))
-    patch = patch.contiguous()
-    shapes = torch.zeros_like(patch)
-    for radius in radii:
-        # An ellipsoid of any brightness, as a lesion or a phantom's insert.
-        share = ellipsoid(patch, radius, rng)
-        under = (patch * share).sum() / share.sum()
-        level = rng.uniform(0, 1.4) if rng.random() < 0.4 else under * rng.lognormal(0, 0.5)
-        paint = (patch - under).mul_(rng.uniform(0, 0.3)).add_(level).clamp_(0, 8)
-        patch, shapes = patch.lerp(paint, share), shapes.lerp((paint - patch).sign_(), share.floor())
-    return patch * rng.lognormal(0, 0.15), shapes
+def sharp_crop(scan: Scan, side: int, ranges: TargetRanges, rng: Generator) -> Crop:
+    steps = scan.resolution if rng.random() < ranges.sharpened else np.ones(3)
+    if rng.random() < ranges.shrunk:
+        steps = np.maximum(steps, crops.steps_for(scan, ranges.voxel(rng), ranges.largest_step))
+    return Crop.draw(scan, side, rng, steps)
 
 
-def _shrunk(scan: Scan, side: int, rng: Generator) -> Tensor:
-    """A patch with larger voxels than the scan's, so sharper and cleaner for its size."""
-    return _resampled(scan, side, _steps(scan, rng.uniform(1.1, 1.6), 2.5), rng)
+def draw(side: int, thick: bool, ranges: TargetRanges, rng: Generator) -> list[object]:
+    """Draw what is done to a crop. `thick` says that it is to be seen in thick slices."""
+    if rng.random() < ranges.phantom:
+        smooth = ranges.smooth_lesions
+        inserts = replace(smooth, count=ranges.inserts, radius=Uniform(smooth.radius.low, side))
+        return [Gain(0, ranges.background(rng)), Lesions.draw(side, inserts, rng)]
+    draws: list[object] = [Gain(ranges.gain(rng), 0)]
+    if rng.random() < (ranges.synthetic_in_slices if thick else ranges.synthetic):
+        return [*draws, Anatomy.draw(ranges.anatomy, rng)]
+    if rng.random() < ranges.curved:
+        draws.append(RandomContrast.draw(ranges.contrast, rng))
+    elif rng.random() < ranges.powered:
+        draws.append(Gamma(ranges.exponent(rng)))
+    if rng.random() < ranges.with_lesions:
+        kind = ranges.irregular_lesions if rng.random() < ranges.irregular else ranges.smooth_lesions
+        draws.append(Lesions.draw(side, kind, rng))
+    return draws
 
 
-def _steps(scan: Scan, size: float, most: float) -> np.ndarray:
-    """The steps that give voxels of about `size` mm. A scan finer than 1 mm keeps some of its edge."""
-    return (size * min(scan.voxel.min(), 1.0) ** 0.5 / scan.voxel).clip(1, most)
-
-
-def _resampled(scan: Scan, side: int, steps: np.ndarray, rng: Generator, blur: float = 0.0) -> Tensor:
-    """`blur` is a Gaussian's sigma, in the patch's voxels."""
-    sides = np.round(side * steps).astype(int)
-    samplings = [Sampling(n, side, (n / side - 1) / 2, n / side) for n in sides]
-    patch = cut(scan, rng.choice(scan.tissue), sides)
-    matrices = [_resampling(at, blur) for at in samplings]
-    return separable.apply(filters.to_device(matrices, patch.device), patch).clamp_(min=0)
-
-
-@lru_cache(1024)
-def _resampling(at: Sampling, blur: float) -> np.ndarray:
-    if at.step > 2.51:
-        # Voxels this large are cut, not filtered, and so differ from each other as sharply as noise does.
-        return kernels.box(at, 0.8 * at.step)
-    matrix = kernels.lanczos(at)
-    return matrix @ kernels.smoothing(at.length, blur * at.step) if blur else matrix
-
-
-def random_contrast(patch: Tensor, rng: Generator) -> Tensor:
-    """Map intensities through a random curve that keeps air dark but may swap the order of tissues."""
-    knots = torch.tensor([0, *rng.uniform(0.1, 1.1, 3)]).to(patch)
-    position = (patch * rng.uniform(2.5, 3.5)).clamp(max=2.999)
-    index = position.long()
-    return torch.lerp(knots[index], knots[index + 1], position - index) * 0.8 + 0.2 * patch
-
-
-def ellipsoid(patch: Tensor, radius: float, rng: Generator) -> Tensor:
-    """The share of each voxel inside a random ellipsoid that is centred in the patch."""
-    side = len(patch)
-    axes = np.linalg.qr(rng.normal(size=(3, 3)))[0] * rng.lognormal(0, 0.15, 3)
-    # One term an axis, summed by broadcasting.
-    terms = (np.arange(side) - rng.uniform(0, side, (3, 1)))[:, None] * axes[..., None]
-    x, y, z = torch.from_numpy(terms).to(patch)
-    distance = (x[..., None, None] + y[:, None, :, None] + z[:, None, None]).square_().sum(0).sqrt_()
-    return ((radius - distance) / rng.uniform(0.2, 1.6) + 0.5).clamp_(0, 1)
+def targets(draws: Draws) -> tuple[Tensor, Tensor | None]:
+    """Return the targets as (batch, x, y, z), and the maps of their lesions if any has one."""
+    images = draws[Crop]()
+    for kind in (Anatomy, RandomContrast, Gamma, Gain):
+        images = draws.apply(kind, images)
+    if Lesions not in draws:
+        return images, None
+    rows = draws.rows(Lesions)
+    painted, maps = draws[Lesions](images.index_select(0, rows))
+    all_maps = maps.new_zeros(len(images), *maps.shape[1:]).index_copy_(0, rows, maps)
+    return images.index_copy_(0, rows, painted), all_maps

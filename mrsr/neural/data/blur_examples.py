@@ -13,7 +13,8 @@ from mrsr.image.acquisition import Profile
 from mrsr.image.grid import Grid, Sampling
 from mrsr.image.intensity import AIR, Scale
 from mrsr.neural import filters
-from mrsr.neural.data import augmentation
+from mrsr.neural.data.augmentation import ContrastRanges, RandomContrast
+from mrsr.neural.data.draws import Draws
 from mrsr.neural.data.random_acquisitions import vendor_filter
 from mrsr.neural.data.scans import Scan
 from mrsr.physics import noise
@@ -66,7 +67,9 @@ def _varied(head: Tensor, rng: Generator) -> np.ndarray:
         reduce = filters.to_device([kernels.fourier(at, wraps=False) for at in along], head.device)
         head = separable.apply(reduce, head).abs_()
     if rng.random() < 0.12:
-        head = augmentation.random_contrast(head, rng)
+        head = Draws([[RandomContrast.draw(ContrastRanges(), rng)]], head.device)[RandomContrast](head[None])[
+            0
+        ]
     elif rng.random() < 0.4:
         head = head ** rng.lognormal(0, 0.3)
     if rng.random() < 0.15:

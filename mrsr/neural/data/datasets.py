@@ -1,7 +1,6 @@
 """Endless numbered patches. A patch depends only on its number, so any process can resume anywhere."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -11,8 +10,14 @@ from numpy.random import Generator, default_rng
 from mrsr.cohort.manifests import Entry
 from mrsr.image.acquisition import Profile
 from mrsr.image.grid import Grid
-from mrsr.neural.data import augmentation, noisy_pairs, random_acquisitions
-from mrsr.neural.data.pairs import Batch, Scanner
+from mrsr.neural import filters
+from mrsr.neural.data import augmentation, noisy_pairs, pairs, random_acquisitions
+from mrsr.neural.data.augmentation import TargetRanges
+from mrsr.neural.data.crops import Crop
+from mrsr.neural.data.draws import Draws
+from mrsr.neural.data.noisy_pairs import NoiseRanges
+from mrsr.neural.data.pairs import Batch, Mask, Scanner
+from mrsr.neural.data.random_acquisitions import Acquisition, AcquisitionRanges
 from mrsr.neural.data.scans import Pool, Scan
 from mrsr.neural.inference.wrappers import WRAPPERS
 from mrsr.neural.training.recipe import Recipe
@@ -21,17 +26,17 @@ from mrsr.utils import parallel
 
 # Acquisitions are drawn from a fixed list, since making their matrices takes longer than using them.
 ACQUISITIONS = 4096
-STRIPPED = 0.025  # the share of patches masked after scanning
-PENALTY_RAMP = 20_000  # patches over which overshoot comes to count; at once, it would drown a short run
 PATCHES_PER_TURN = 4000  # of the pool of scans
 VALIDATION_PATCH = 32  # whatever the training patch, so that runs compare
 QUEUE = 2  # volumes whose patches are shuffled together
 
 
 class PatchDataset(Protocol):
-    def patch(self, number: int) -> Batch: ...
+    def batch(self, numbers: Sequence[int]) -> Batch:
+        """The training patches with these numbers."""
 
-    def held_out(self, scan: Scan, count: int, rng: Generator) -> Iterator[Batch]: ...
+    def held_out(self, scan: Scan, count: int, rng: Generator) -> Iterator[Batch]:
+        """Validation patches of `scan`, one to a batch."""
 
 
 def build(entries: Sequence[Entry], recipe: Recipe, device: torch.device) -> PatchDataset:
@@ -43,22 +48,36 @@ def build(entries: Sequence[Entry], recipe: Recipe, device: torch.device) -> Pat
 class Patches:
     """Each patch is varied, then scanned on its own by a random acquisition."""
 
+    targets = TargetRanges()
+    acquisitions = AcquisitionRanges()
+
     def __init__(self, entries: Sequence[Entry], recipe: Recipe, device: torch.device) -> None:
         self.recipe, self.device = recipe, device
         self.scanners: dict[tuple[int, int], Scanner] = {}
         self.pool = Pool(entries, device, recipe.seed)
         self.pool.check()
 
-    def patch(self, number: int) -> Batch:
-        (scan, rng), side = self._source(number), self.recipe.patch
-        target, shapes = augmentation.augmented(scan, side, rng)
-        pair = self._scanner(side, rng).pair(target, rng, stripped=rng.random() < STRIPPED)
-        return replace(pair, shapes=shapes[None, None] * min(number / PENALTY_RAMP, 1))
+    def batch(self, numbers: Sequence[int]) -> Batch:
+        side, scanners, patches = self.recipe.patch, [], []
+        for scan, rng in map(self._source, numbers):
+            scanners.append(scanner := self._scanner(side, rng))
+            patch = [
+                augmentation.sharp_crop(scan, side, self.targets, rng),
+                *augmentation.draw(side, scanner.acquisition.thick, self.targets, rng),
+                *scanner.draw(rng),
+            ]
+            if rng.random() < self.acquisitions.stripped:
+                patch.append(Mask.draw(side, self.acquisitions.mask_radius, rng))
+            patches.append(patch)
+        draws = Draws(patches, self.device)
+        targets, lesions = augmentation.targets(draws)
+        return pairs.scanned(targets, scanners, draws, lesions)
 
     def held_out(self, scan: Scan, count: int, rng: Generator) -> Iterator[Batch]:
         for _ in range(count):
-            target = augmentation.turned(augmentation.plain(scan, VALIDATION_PATCH, rng), rng).contiguous()
-            yield self._scanner(VALIDATION_PATCH, rng).pair(target, rng)
+            scanner = self._scanner(VALIDATION_PATCH, rng)
+            draws = Draws([[Crop.draw(scan, VALIDATION_PATCH, rng), *scanner.draw(rng)]], self.device)
+            yield pairs.scanned(draws[Crop](), [scanner], draws)
 
     def _source(self, number: int) -> tuple[Scan, Generator]:
         self.pool.turn(number // PATCHES_PER_TURN)
@@ -69,21 +88,26 @@ class Patches:
         key = side, int(rng.integers(ACQUISITIONS))
         if key not in self.scanners:
             with parallel.one_blas_thread():
-                draw = random_acquisitions.draw(side, default_rng([self.recipe.seed, key[1]]))
-                self.scanners[key] = Scanner(draw, WRAPPERS[self.recipe.wrapper], self.device)
+                rng = default_rng([self.recipe.seed, key[1]])
+                acquisition = random_acquisitions.draw(side, self.acquisitions, rng)
+                self.scanners[key] = Scanner(acquisition, WRAPPERS[self.recipe.wrapper])
         return self.scanners[key]
 
 
 class NoisyPatches(Patches):
     """Each patch is varied, then given noise of a random kind."""
 
-    def patch(self, number: int) -> Batch:
-        scan, rng = self._source(number)
-        return noisy_pairs.pair(scan, self.recipe.patch, rng)
+    noise = NoiseRanges()
+
+    def batch(self, numbers: Sequence[int]) -> Batch:
+        sources = map(self._source, numbers)
+        patches = [noisy_pairs.draw(scan, self.recipe.patch, self.noise, rng) for scan, rng in sources]
+        return noisy_pairs.simulate(Draws(patches, self.device))
 
     def held_out(self, scan: Scan, count: int, rng: Generator) -> Iterator[Batch]:
         for _ in range(count):
-            yield noisy_pairs.pair(scan, VALIDATION_PATCH, rng)
+            patch = noisy_pairs.draw(scan, VALIDATION_PATCH, self.noise, rng)
+            yield noisy_pairs.simulate(Draws([patch], self.device))
 
 
 class Volumes:
@@ -96,7 +120,10 @@ class Volumes:
         for entry in entries:
             Scan.load(entry, device)
 
-    def patch(self, number: int) -> Batch:
+    def batch(self, numbers: Sequence[int]) -> Batch:
+        return Batch.join([self._patch(number) for number in numbers])
+
+    def _patch(self, number: int) -> Batch:
         each, seed = self.recipe.patches_per_volume, self.recipe.seed
         epoch, rest = divmod(number, each * len(self.entries))
         group, place = divmod(rest, each * QUEUE)
@@ -113,9 +140,10 @@ class Volumes:
         shape = np.maximum(scan.data.shape, side)
         fine = Grid(tuple(shape), np.eye(4))
         operator = SeparableOperator(fine, fine.scaled(rng.choice(self.recipe.factors)), [Profile("fsl")] * 3)
-        draw = random_acquisitions.Draw(operator, operator.sampling, noise=0, signed=False)
-        whole = Scanner(draw, WRAPPERS[self.recipe.wrapper], self.device).pair(
-            augmentation.cut(scan, shape // 2, shape), rng
+        scanner = Scanner(
+            Acquisition(operator, operator.sampling.dense(fine.shape)), WRAPPERS[self.recipe.wrapper]
         )
+        target = filters.reflect_pad(scan.data, shape).float()
+        whole = pairs.scanned(target[None], [scanner], Draws([scanner.draw(rng)], self.device))
         for _ in range(count):
             yield whole.cube(rng.integers(shape - side + 1).tolist(), side)

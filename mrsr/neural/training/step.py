@@ -15,6 +15,10 @@ from mrsr.neural.training.losses import Loss
 from mrsr.neural.training.state import State
 from mrsr.utils.errors import InputError
 
+# Patches over which the lesion penalty comes in when weights start at random; at once, it would drown a
+# short run. Fine-tuning has all of it from the first step.
+PENALTY_RAMP = 20_000
+
 
 class Objective(nn.Module):
     """A batch's loss, as a module for DistributedDataParallel to wrap."""
@@ -23,8 +27,7 @@ class Objective(nn.Module):
         super().__init__()
         self.network, self.wrapper, self.loss = state.network, WRAPPERS[state.recipe.wrapper], loss
 
-    def forward(self, parts: list[Batch]) -> Tensor:
-        batch = Batch.join(parts)
+    def forward(self, batch: Batch, lesion_penalty: float = 1.0) -> Tensor:
         return self.wrapper.side_loss(
             self.network, batch.initial, batch.conditioning
         ) + self.network.objective(
@@ -32,7 +35,9 @@ class Objective(nn.Module):
             lambda output: self.wrapper.to_image(
                 batch.initial, output, batch.consistency_weight, batch.conditioning
             ),
-            lambda image: self.loss(batch.with_overshoot_penalty(image), batch.target, batch.initial),
+            lambda image: self.loss(
+                batch.with_lesion_penalty(image, lesion_penalty), batch.target, batch.initial
+            ),
             batch.target,
         )
 
@@ -54,13 +59,14 @@ class Stepper:
         mine = range(step * recipe.batch, (step + 1) * recipe.batch)[
             self.processes.rank :: self.processes.size
         ]
+        penalty = 1.0 if self.state.about["init"] else min(step * recipe.batch / PENALTY_RAMP, 1.0)
         network.zero_grad()
         total = torch.zeros((), device=self.processes.device)
         for first in range(0, len(mine), recipe.micro_batch):
             numbers = mine[first : first + recipe.micro_batch]
             waits = isinstance(self.objective, DistributedDataParallel) and numbers[-1] != mine[-1]
             with self.objective.no_sync() if waits else nullcontext():  # type: ignore[operator]
-                loss = self.objective([self.dataset.patch(number) for number in numbers]) * len(numbers)
+                loss = self.objective(self.dataset.batch(numbers), penalty) * len(numbers)
                 # The processes' gradients are averaged, so this makes every patch count alike.
                 (loss * self.processes.size / recipe.batch).backward()
             total += loss.detach()
@@ -68,7 +74,7 @@ class Stepper:
         if network.symmetric and recipe.weights == "symmetric":
             equivariance.constrain_gradients(network)
         limit = 1.0 if recipe.optimiser == "muon" else float("inf")
-        size = torch.nn.utils.clip_grad_norm_(network.parameters(), limit, foreach=True)
+        size = torch.nn.utils.clip_grad_norm_(network.parameters(), limit)
         if self.processes.highest(not (total + size).isfinite())[0]:
             raise InputError(
                 f"the loss is not finite at step {step + 1}; what was saved before is intact, "

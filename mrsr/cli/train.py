@@ -9,9 +9,8 @@ import click
 from mrsr import registry
 from mrsr.cli import options
 from mrsr.image.acquisition import MAX_FACTOR
-from mrsr.io import files
 from mrsr.neural.training.recipe import LOSSES, RECIPES, TASKS
-from mrsr.utils import checks
+from mrsr.neural.training.request import Request
 from mrsr.utils.runtime import Runtime
 
 COUNT = click.IntRange(min=1)
@@ -114,7 +113,7 @@ def train(
     recipe: str | None,
     scans: Path,
     device: str,
-    **settings: Any,
+    **settings: object,
 ) -> None:
     """Train a network on sharp scans.
 
@@ -123,27 +122,15 @@ def train(
 
     Example: mrsr train --model lean --max-time 30m --out mine.safetensors scans/
     """
-    checks.exclusive(steps=settings["steps"], epochs=settings["epochs"])
+    request = Request(model, out, scans, task, init, resume, max_time, recipe, settings)
     runtime = Runtime(device, quiet=options.is_quiet())
-    if str(out) == files.PIPE:
-        raise click.UsageError("a run writes several files, so --out cannot be -")
-    if task == "denoise":
-        if settings["wrapper"] or settings["factors"] or recipe == "paper":
-            raise click.UsageError("--wrapper, --factors and --recipe paper do not apply to --task denoise")
-        settings["wrapper"] = "denoise"
 
     from mrsr.cohort import manifests
 
-    files.check_writable(out)
-    settings = {name: value for name, value in settings.items() if value is not None}
-    if "epochs" in settings:
-        settings["steps"] = None
-    entries = manifests.load(scans, settings.get("seed", 0))
-    start = None if init is None else registry.locate(init, task or TASKS[0])
+    entries = manifests.read(scans)
 
     from mrsr.neural.training import trainer
 
-    request = trainer.Request(model, out, recipe, settings, max_time, start, resume, task)
     if stopped := trainer.train(request, entries, runtime):
         options.log.info("%s: stopped and saved; --resume continues", out)
         raise SystemExit(128 + stopped)

@@ -2,22 +2,28 @@
 
 import hashlib
 import logging
-import re
-from collections.abc import Sequence
+import os
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mrsr.cohort import plan
+from mrsr.cohort import plan, subjects
 from mrsr.io import files, table
 from mrsr.utils.errors import InputError, concerning
 
 log = logging.getLogger(__name__)
 
-SPLITS = ("train", "val", "test")
+SPLITS = ("train", "val", "test")  # a run learns the less from a subject, the later its split comes here
+SPELLINGS = {split: split for split in SPLITS} | {
+    "training": "train",
+    "valid": "val",
+    "validation": "val",
+    "testing": "test",
+    "holdout": "test",
+}
 VAL_SHARE, TEST_SHARE = 0.12, 0.18
-# Parts of a path that say nothing about whose scan it is.
-CONTRAST = re.compile(r"(?<![a-z0-9])(t[12]w?|pdw?|flair|mprage)(?![a-z0-9])", re.IGNORECASE)
-GENERIC = re.compile(r"train|val|test|anat|ses-.*", re.IGNORECASE)
+COLUMNS = ("path", "subject", "contrast", "split")
 
 
 @dataclass(frozen=True)
@@ -30,89 +36,145 @@ class Entry:
 
 def load(source: Path, seed: int, only: str | None = None) -> list[Entry]:
     """List the scans. Unless `only` or the source gives a split, subjects are split 70/12/18 by `seed`."""
-    if source.name.lower().endswith(files.SUFFIXES):
-        raise InputError(f"{source}: this is one scan; give a folder of scans, or a CSV manifest")
-    entries = _from_folder(source) if source.is_dir() else _from_manifest(source)
+    if only:
+        return [replace(entry, split=only) for entry in _scans(source)]
+    entries = read(source)
     with concerning(source):
-        if not entries:
-            raise InputError(f"no scans found; their names must end in {', '.join(files.SUFFIXES)}")
-        if only:
-            return [replace(entry, split=only) for entry in entries]
-        if not any(entry.split for entry in entries):
-            return _split(entries, seed)
+        return split(entries, seed)
+
+
+def read(source: Path) -> list[Entry]:
+    """List the scans, all with the split that the source gives them, or all with none."""
+    entries = _scans(source)
+    if not any(entry.split for entry in entries):
+        return entries
+    with concerning(source):
         for needed in ("train", "val"):
             if not any(entry.split == needed for entry in entries):
                 raise InputError(f"no scan has the split {needed!r}; give some, or give no splits at all")
         if others := {entry.split for entry in entries} - set(SPLITS):
             log.info("%s: left out scans whose split is %s", source, " or ".join(map(repr, sorted(others))))
         entries = [entry for entry in entries if entry.split in SPLITS]
-        seen: dict[str, str] = {}
+        seen: dict[str, Entry] = {}
         for entry in entries:
-            if seen.setdefault(entry.subject, entry.split) != entry.split:
-                raise InputError(f"subject {entry.subject} is in two splits, so scores would flatter")
+            if (first := seen.setdefault(entry.subject, entry)).split != entry.split:
+                raise InputError(
+                    f"subject {entry.subject} is in two splits, so scores would flatter: "
+                    f"{first.path} is in {first.split} and {entry.path} in {entry.split}"
+                )
     return entries
 
 
-def as_before(entries: Sequence[Entry], manifest: Path) -> list[Entry]:
-    """Keep each subject in the split that `manifest` gave it. New subjects are trained on."""
-    splits = {entry.subject: entry.split for entry in _from_manifest(manifest)}
-    entries = [replace(entry, split=splits.get(entry.subject, "train")) for entry in entries]
-    if not {"train", "val"} <= {entry.split for entry in entries}:
-        raise InputError(f"{manifest}: the run used other subjects than these; start from it with --init")
-    return entries
+def split(entries: Sequence[Entry], seed: int) -> list[Entry]:
+    """Split the subjects 70/12/18, unless they are split already."""
+    if any(entry.split for entry in entries):
+        return list(entries)
+    people = sorted(
+        {e.subject for e in entries}, key=lambda s: hashlib.sha256(f"{seed} {s}".encode()).digest()
+    )
+    if len(people) < 2:
+        raise InputError("there is one subject; training needs at least two, one of them for validation")
+    val, test = max(1, round(VAL_SHARE * len(people))), round(TEST_SHARE * len(people))
+    splits = dict(zip(people, ["val"] * val + ["test"] * test + ["train"] * len(people), strict=False))
+    return [replace(entry, split=splits[entry.subject]) for entry in entries]
+
+
+def as_before(entries: Sequence[Entry], manifest: Path) -> tuple[list[Entry], list[Entry]]:
+    """Keep each subject in the split that `manifest` gave it; and return its scans of absent subjects too.
+
+    A new subject is trained on, unless it has a split. None can be held out once the run has learnt from it.
+    """
+    earlier = _from_manifest(manifest)
+    both = _unified([*entries, *earlier])
+    now, before = both[: len(entries)], both[len(entries) :]
+    splits: dict[str, set[str]] = defaultdict(set)
+    for entry in before:
+        splits[entry.subject] |= {entry.split} & {*SPLITS}
+    kept = []
+    with concerning(manifest):
+        for entry in now:
+            had = sorted(splits[entry.subject], key=SPLITS.index) or [entry.split or "train"]
+            if (latest := max([*had, entry.split or "train"], key=SPLITS.index)) != had[0]:
+                raise InputError(
+                    f"the run has used subject {entry.subject} in {had[0]}, so it cannot be in {latest} too; "
+                    "start a new run"
+                )
+            kept.append(replace(entry, split=latest))
+        if not {"train", "val"} <= {entry.split for entry in kept}:
+            raise InputError("the run used other subjects than these; start from it with --init")
+    present = {entry.subject for entry in now}
+    return kept, [entry for entry in before if entry.subject not in present]
 
 
 def save(entries: Sequence[Entry], target: Path) -> None:
     """Write a manifest that `load` reads back. A relative path there is from the manifest's folder."""
-    rows = [
-        {"path": str(e.path), "subject": e.subject, "contrast": e.contrast, "split": e.split} for e in entries
-    ]
-    table.write(rows, target)
+    rows = [(e.path.as_posix(), e.subject, e.contrast, e.split) for e in entries]
+    table.write([dict(zip(COLUMNS, row, strict=True)) for row in rows], target)
 
 
-def _named(path: Path) -> Entry:
-    """Take the subject and contrast from a BIDS or IXI name, if it is one."""
-    name = files.stem(path)
-    if match := re.match(r"(sub-[^_]+)_(?:.*_)?(.+)", name) or re.match(r"(IXI\d+)-(?:.*-)?(.+)", name):
-        return Entry(path, match[1], match[2])
-    return Entry(path, "", "")
+def _scans(source: Path) -> list[Entry]:
+    if source.name.lower().endswith(files.SUFFIXES):
+        raise InputError(f"{source}: this is one scan; give a folder of scans, or a CSV manifest")
+    entries = _from_folder(source) if source.is_dir() else _from_manifest(source)
+    if not entries:
+        raise InputError(f"{source}: no scans found; their names must end in {', '.join(files.SUFFIXES)}")
+    return entries
 
 
 def _from_folder(folder: Path) -> list[Entry]:
     paths = plan.scans_in(folder, [folder / "code"], anatomy_only=True)
-    shared = set.intersection(*(set(path.parent.parts) for path in paths)) if paths else set()
-    return [_in_folder(folder, path, shared) for path in paths]
-
-
-def _in_folder(folder: Path, path: Path, shared: set[str]) -> Entry:
-    """Describe the scan at `path` within `folder`. The `shared` folder names are in every scan's path."""
-    named = _named(path)
-    names = [name for name in (*path.parent.parts, files.stem(path)) if name not in shared]
-    subject_folders = [name for name in path.parent.parts if name.startswith("sub-")]
-    telling = [CONTRAST.sub("", name).strip("_-. ") for name in names if not GENERIC.fullmatch(name)]
-    subject = next(filter(None, [named.subject, *subject_folders, *telling]), str(path))
-    contrast = CONTRAST.search("/".join(names))
-    split = path.parts[0] if path.parts[0] in SPLITS else ""
-    return Entry(folder / path, subject, named.contrast or (contrast[0] if contrast else ""), split)
+    names = subjects.distinctive(paths)
+    splits = _by_folder(names) or [SPELLINGS.get(path.parts[0].lower(), "") for path in paths]
+    entries = []
+    for path, own, given in zip(paths, names, splits, strict=True):
+        subject, contrast = subjects.from_name(path)
+        rest = subjects.identifying(name for name in own if name.lower() not in SPELLINGS)
+        found = subjects.CONTRAST.search("/".join(own))
+        subject = subject or next(iter(rest), path.as_posix())
+        entries.append(Entry(folder / path, subject, contrast or (found[0] if found else ""), given))
+    return _unified(entries)
 
 
 def _from_manifest(manifest: Path) -> list[Entry]:
+    rows = table.read(manifest, required=["path"]).rows
+    paths = [Path(row["path"]) for row in rows]
+    names, stated = subjects.distinctive(paths), [subjects.from_row(row) for row in rows]
+    splits = _by_column(rows) or _by_folder(names) or [""] * len(rows)
     entries = []
-    for row in table.read(manifest, required=["path"]).rows:
-        named = _named(manifest.parent / row["path"])
-        subject = row.get("subject") or named.subject or row["path"]
+    clues: list[list[Hashable]] = []
+    for row, path, own, subject, given in zip(rows, paths, names, stated, splits, strict=True):
+        named, contrast = subjects.from_name(path)
+        subject = subject or named
+        if not subject and any(stated) and not any(splits):
+            raise InputError(f"{manifest}: {path} has no subject, though other rows do; say whose it is")
+        # A column called just `id` may number the scans or the people, so it only ever joins scans.
+        clues.append([] if any(stated) else [row.get("id") and ("id", row["id"])])
+        if not subject and (rest := subjects.identifying(own)):
+            clues[-1].append(("path", *rest))
         entries.append(
-            Entry(named.path, subject, row.get("contrast") or named.contrast, row.get("split", "").lower())
+            Entry(manifest.parent / path, subject or row["path"], row.get("contrast") or contrast, given)
         )
-    return entries
+    return _unified(entries, clues)
 
 
-def _split(entries: list[Entry], seed: int) -> list[Entry]:
-    subjects = sorted(
-        {e.subject for e in entries}, key=lambda s: hashlib.sha256(f"{seed} {s}".encode()).digest()
-    )
-    if len(subjects) < 2:
-        raise InputError("there is one subject; training needs at least two, one of them for validation")
-    val, test = max(1, round(VAL_SHARE * len(subjects))), round(TEST_SHARE * len(subjects))
-    splits = dict(zip(subjects, ["val"] * val + ["test"] * test + ["train"] * len(subjects), strict=False))
-    return [replace(entry, split=splits[entry.subject]) for entry in entries]
+def _unified(entries: Sequence[Entry], clues: Sequence[Sequence[Hashable]] = ()) -> list[Entry]:
+    """One file is one person's, under however many names it is listed."""
+    pairs = zip(entries, clues or [()] * len(entries), strict=True)
+    every = [[Path(os.path.realpath(entry.path)), *own] for entry, own in pairs]
+    names = subjects.unified([entry.subject for entry in entries], every)
+    return [replace(entry, subject=name) for entry, name in zip(entries, names, strict=True)]
+
+
+def _by_column(rows: Sequence[dict[str, str]]) -> list[str]:
+    """Each row's split: from `split`, or else from a column of any name that holds only splits."""
+    for column in dict.fromkeys(["split", *(column for row in rows for column in row)]):
+        cells = [row.get(column, "").lower() for row in rows]
+        if any(cells) and (column == "split" or {*cells} <= {"", *SPELLINGS}):
+            return [SPELLINGS.get(cell, cell) for cell in cells]
+    return []
+
+
+def _by_folder(names: Sequence[Sequence[str]]) -> list[str]:
+    """Each scan's split, by a folder at any depth. A `test` with no other may be beside a retest."""
+    splits = [next((SPELLINGS[n.lower()] for n in own[:-1] if n.lower() in SPELLINGS), "") for own in names]
+    return splits if len({*splits} - {""}) > 1 else []

@@ -1,8 +1,10 @@
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 from mrsr.cohort import manifests
+from mrsr.cohort.manifests import Entry
 from mrsr.utils.errors import InputError
 
 
@@ -38,10 +40,84 @@ def test_one_persons_scans_are_one_subject(layout, tmp_path):
     )
 
 
-def test_a_resumed_run_keeps_its_split_whatever_the_seed(tmp_path):
+def listed(path, header, rows):
+    path.write_text("\n".join([header, *rows]))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("path,Subject ID", "{0}{1}.nii,p{0}"),
+        ("path,id", "{0}{1}.nii,p{0}"),
+        ("path,id", "sub-{0}_run-{1}_T1w.nii,{0}{1}"),
+        ("path", "data/p{0}/T{1}.nii"),
+        ("path", "visit{1}/p{0}_run-{1}_T1.nii"),
+        ("path", "sub-{0}/scan{1}.nii"),
+        ("path,subject", "{0}.nii,{0}{1}"),
+    ],
+)
+def test_a_manifest_keeps_one_person_in_one_split(header, row, tmp_path):
+    rows = [row.format(person, scan) for person in range(6) for scan in (1, 2)]
+    entries = manifests.load(listed(tmp_path / "m.csv", header, rows), seed=0)
+    assert [(e.subject, e.split) for e in entries[::2]] == [(e.subject, e.split) for e in entries[1::2]]
+    assert len({entry.subject for entry in entries}) == 6
+
+
+def test_a_row_without_its_subject_is_not_split_by_chance(tmp_path):
+    with pytest.raises(InputError, match="c.nii has no subject"):
+        manifests.read(listed(tmp_path / "m.csv", "path,subject", ["a.nii,p1", "b.nii,p2", "c.nii,"]))
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("path,split", "{0}.nii,{1}"),
+        ("path,Set", "{0}.nii,{1}"),
+        ("path", "{1}/{0}.nii"),
+        ("", "T1/{1}/{0}.nii"),
+    ],
+)
+def test_a_split_is_heeded_however_it_is_given(header, row, tmp_path):
+    rows = [row.format(*each) for each in enumerate(["Testing", "training", "validation"])]
+    source = listed(tmp_path / "m.csv", header, rows) if header else touch(tmp_path, rows)
+    assert {e.path.stem: e.split for e in manifests.read(source)} == {"0": "test", "1": "train", "2": "val"}
+
+
+def test_a_test_and_a_retest_are_not_splits(tmp_path):
+    names = [f"sub-{n}/{visit}/T1.nii" for n in range(3) for visit in ("test", "retest")]
+    assert {entry.split for entry in manifests.read(touch(tmp_path, names))} == {""}
+
+
+def test_a_resumed_run_keeps_its_split_whatever_the_scans_are_now_called(tmp_path):
     first = manifests.load(touch(tmp_path / "scans", [f"{n}.nii" for n in range(9)]), seed=5)
     manifests.save(first, tmp_path / "split.csv")
-    assert manifests.as_before(manifests.load(tmp_path / "scans", seed=0), tmp_path / "split.csv") == first
+    renamed = listed(tmp_path / "m.csv", "path,subject", [f"scans/{n}.nii,p{n}" for n in range(9)])
+    for source in (tmp_path / "scans", renamed):
+        entries, absent = manifests.as_before(manifests.read(source), tmp_path / "split.csv")
+        assert [(e.path, e.split) for e in entries] == [(e.path, e.split) for e in first] and not absent
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "expected"),
+    [
+        (None, "test", "test"),
+        (None, "val", "val"),
+        (None, "", "train"),
+        ("test", "train", "test"),
+        ("train", "val", None),
+        ("val", "test", None),
+    ],
+)
+def test_a_resumed_run_learns_nothing_from_a_held_out_subject(before, now, expected, tmp_path):
+    others = [Entry(tmp_path / f"{split}.nii", split, "", split) for split in ("train", "val")]
+    scan = Entry(tmp_path / "c.nii", "c", "", now)
+    manifests.save(others + [replace(scan, split=before)] * bool(before), tmp_path / "split.csv")
+    if expected:
+        assert manifests.as_before([*others, scan], tmp_path / "split.csv")[0][-1].split == expected
+    else:
+        with pytest.raises(InputError, match=f"subject c in {before}"):
+            manifests.as_before([*others, scan], tmp_path / "split.csv")
 
 
 def test_a_saved_split_reads_back(tmp_path):
@@ -50,7 +126,7 @@ def test_a_saved_split_reads_back(tmp_path):
     assert manifests.load(tmp_path / "split.csv", seed=9) == entries
 
 
-def test_a_subject_in_two_splits_is_refused(tmp_path):
-    (tmp_path / "m.csv").write_text("path,subject,split\na.nii,s,train\nb.nii,s,val\n")
+@pytest.mark.parametrize("other", ["b.nii,s,val", "b.nii,sub-S,validation", "./a.nii,t,val"])
+def test_a_subject_in_two_splits_is_refused(other, tmp_path):
     with pytest.raises(InputError, match="subject s is in two splits"):
-        manifests.load(tmp_path / "m.csv", seed=0)
+        manifests.read(listed(tmp_path / "m.csv", "path,subject,split", ["a.nii,s,train", other]))

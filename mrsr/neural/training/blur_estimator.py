@@ -1,4 +1,7 @@
-"""Fits the perceptron of `core.estimate`: python -m mrsr.neural.training.blur_estimator MANIFEST OUT"""
+"""Fits the perceptrons of `estimation.blur`.
+
+Usage: python -m mrsr.neural.training.blur_estimator MANIFEST OUT
+"""
 
 import sys
 from pathlib import Path

@@ -1,7 +1,7 @@
 """When a run validates and ends, and its learning rate on the way."""
 
-from dataclasses import dataclass
-from math import ceil, inf
+from dataclasses import dataclass, replace
+from math import ceil, inf, nextafter
 
 from mrsr.neural.training.recipe import Recipe
 from mrsr.neural.training.state import Progress
@@ -9,6 +9,8 @@ from mrsr.neural.training.state import Progress
 DEFAULT_SECONDS = 1800
 WARM_UP = 30  # steps
 DECAY = 0.8  # the last share of a run, over which the linear schedule falls to zero
+VALIDATION_SHARE = 0.1  # of the time allowed: the most that one validation may take
+BRIEF = 1.0  # seconds: no time is set aside for a validation shorter than this
 PATIENCE, CUT = 3, 0.1  # of the plateau schedule
 
 
@@ -27,6 +29,15 @@ class Schedule:
         steps = recipe.steps or (recipe.epochs and recipe.epochs * epoch)
         allowed = max_time or (inf if steps else DEFAULT_SECONDS)
         return cls(recipe, steps, recipe.validate_every or epoch, progress.seconds + allowed)
+
+    def validation_seconds(self, progress: Progress) -> float:
+        """The time that a validation may take, asked as the run starts or resumes."""
+        return VALIDATION_SHARE * (self.deadline - progress.seconds)
+
+    def leaving(self, seconds: float, progress: Progress) -> "Schedule":
+        """End the steps early enough for a last validation of this length, but take at least one."""
+        deadline = self.deadline - (seconds if seconds > BRIEF else 0)
+        return replace(self, deadline=max(deadline, nextafter(progress.seconds, inf)))
 
     def done(self, progress: Progress) -> float:
         return min(progress.step / self.steps if self.steps else progress.seconds / self.deadline, 1)

@@ -1,27 +1,37 @@
-"""A training run's state and its files: the best checkpoint, the state to resume from, and the log."""
+"""A training run's state (network, optimiser, recipe and progress), to and from its files."""
 
+import hashlib
+import re
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import nn
 
-from mrsr import __version__
+from mrsr import __version__, registry
 from mrsr.io import table
 from mrsr.io.checkpoint_metadata import CheckpointMetadata
 from mrsr.neural.inference import checkpoint
 from mrsr.neural.networks import equivariance, factory
 from mrsr.neural.networks.base import Network
 from mrsr.neural.training.optimiser import Optimiser
+from mrsr.neural.training.outputs import Outputs
 from mrsr.neural.training.recipe import Recipe
 from mrsr.utils.errors import InputError, concerning
 
 OPTIMISER = "optimiser."
+# How metadata names a checkpoint that did not ship. Its path, even its name, can name a person.
+DIGEST = re.compile(r"checkpoint( [0-9a-f]{64})?")
 
 
-def beside(out: Path, ending: str) -> Path:
-    return out.with_name(f"{out.name.removesuffix('.safetensors')}.{ending}")
+def anonymous(model: str | Path) -> str:
+    """Name a checkpoint for the metadata: a shipped one by its name, and any other by its SHA-256."""
+    path = registry.locate(model) if isinstance(model, str) else model
+    if path.parent == registry.WEIGHTS:
+        return path.stem
+    return f"checkpoint {hashlib.sha256(path.read_bytes()).hexdigest()}"
 
 
 @dataclass
@@ -47,6 +57,19 @@ class State:
     def __post_init__(self) -> None:
         self.optimiser = Optimiser(self.network, muon=self.recipe.optimiser == "muon")
 
+    @cached_property
+    def features(self) -> str:
+        """The recipe's `features` as they are stored. Only the perceptual losses have any."""
+        return (
+            anonymous(self.recipe.features) if self.recipe.loss.startswith("perceptual") else Recipe.features
+        )
+
+    def revise(self, overrides: dict[str, Any]) -> None:
+        """Change a resumed run's recipe. Its encoder's path is not stored, so that must come again."""
+        stored, self.recipe = self.recipe.features, replace(self.recipe, **overrides)
+        if DIGEST.fullmatch(stored) and ("features" not in overrides or self.features != stored):
+            raise InputError(f"its run's --features are the {stored}; give that file again")
+
     @classmethod
     def begin(cls, name: str, recipe: Recipe, init: Path | None, device: torch.device) -> "State":
         """`init` may be a network that this one extends, whose further layers then start anew."""
@@ -66,11 +89,10 @@ class State:
             raise InputError(
                 f"{init}: its weights are a {metadata.network}'s; give --model {metadata.network}"
             )
-        return cls(name, network, recipe, {"init": init and init.name})
+        return cls(name, network, recipe, {"init": init and anonymous(init)})
 
     @classmethod
-    def load(cls, out: Path, device: torch.device) -> "State":
-        path = beside(out, "state.safetensors")
+    def load(cls, path: Path, device: torch.device) -> "State":
         metadata, tensors = checkpoint.read(path)
         moments = {
             k.removeprefix(OPTIMISER): tensors.pop(k) for k in list(tensors) if k.startswith(OPTIMISER)
@@ -81,27 +103,27 @@ class State:
             network = checkpoint.assemble(metadata, tensors, device)
         recipe = Recipe(**metadata.training["recipe"])
         recipe = replace(recipe, factors=tuple(recipe.factors))
-        state = cls(
-            metadata.network,
-            network,
-            recipe,
-            {"init": metadata.training["init"]},
-            Progress(**metadata.training["progress"]),
-        )
+        about = {key: metadata.training[key] for key in ("init", "train_scans", "val_scans")}
+        # Up to version 0.2.0, `init` was the file's name.
+        if about["init"] and not DIGEST.fullmatch(about["init"]):
+            name = about["init"].removesuffix(".safetensors")
+            about["init"] = name if name in (*registry.SHIPPED, registry.DENOISER) else "checkpoint"
+        state = cls(metadata.network, network, recipe, about, Progress(**metadata.training["progress"]))
         state.optimiser.restore(moments)
         return state
 
     def save_best(self, out: Path) -> None:
         checkpoint.save(out, self._metadata(**self.progress.log[-1]), self.network)
 
-    def save(self, out: Path) -> None:
+    def save(self, outputs: Outputs) -> None:
         moments = {OPTIMISER + name: tensor for name, tensor in self.optimiser.tensors().items()}
         metadata = self._metadata(progress=asdict(self.progress))
-        checkpoint.write(beside(out, "state.safetensors"), metadata, self.network.state_dict() | moments)
-        table.write(self.progress.log, beside(out, "log.csv"))
+        checkpoint.write(outputs.state, metadata, self.network.state_dict() | moments)
+        table.write(self.progress.log, outputs.log)
 
     def _metadata(self, **more: object) -> CheckpointMetadata:
-        training = {"version": __version__, "recipe": asdict(self.recipe), **self.about, **more}
+        recipe = asdict(self.recipe) | {"features": self.features}
+        training = {"version": __version__, "recipe": recipe, **self.about, **more}
         return CheckpointMetadata(
             self.name, self.network.config, self.recipe.task, self.recipe.wrapper, training
         )

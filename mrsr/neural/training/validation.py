@@ -1,5 +1,6 @@
 """The same held-out patches, scored again and again."""
 
+import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -18,16 +19,34 @@ from mrsr.neural.training.recipe import Recipe
 KEPT_VOXELS = 2**26  # more patches than this are made afresh each time
 
 
+def patches_asked(recipe: Recipe, scans: int) -> int:
+    return recipe.validation_patches or 2 * recipe.patches_per_volume * scans
+
+
 class Validation:
+    """`count` patches, shared evenly among the scans. Every scan is read, so that a bad one is named now."""
+
     def __init__(
-        self, entries: Sequence[Entry], dataset: PatchDataset, recipe: Recipe, device: torch.device
+        self,
+        entries: Sequence[Entry],
+        dataset: PatchDataset,
+        recipe: Recipe,
+        device: torch.device,
+        count: int,
     ) -> None:
         self.entries, self.dataset, self.recipe, self.device = entries, dataset, recipe, device
+        self.count = count
         self.kept: list[Batch] = []
         voxels = 0
         for batch in self._batches():
             voxels += batch.initial.numel()
             self.kept = [*self.kept, batch] if voxels <= KEPT_VOXELS else []
+
+    def seconds(self, network: Network, loss: Loss) -> float:
+        """How long `score` takes."""
+        began = time.monotonic()
+        self.score(network, loss)
+        return time.monotonic() - began
 
     @torch.no_grad()
     def score(self, network: Network, loss: Loss) -> tuple[float, float]:
@@ -49,8 +68,7 @@ class Validation:
 
     def _patches(self) -> Iterator[Batch]:
         rng, scans = default_rng([self.recipe.seed, 2]), len(self.entries)
-        total = self.recipe.validation_patches or 2 * self.recipe.patches_per_volume * scans
         for number, entry in enumerate(self.entries):
-            yield from self.dataset.held_out(
-                Scan.load(entry, self.device), len(range(number, total, scans)), rng
-            )
+            scan = Scan.load(entry, self.device)
+            if share := len(range(number, self.count, scans)):
+                yield from self.dataset.held_out(scan, share, rng)

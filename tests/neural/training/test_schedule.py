@@ -18,3 +18,17 @@ def test_the_plateau_schedule_is_torchs(rng):
         reference.step(loss)
         assert schedule.rate(progress) == pytest.approx(optimiser.param_groups[0]["lr"], abs=0)
     assert schedule.rate(progress) < recipe.rate
+
+
+def test_the_linear_schedule_warms_up_holds_and_falls_to_zero():
+    recipe = replace(RECIPES["default"], steps=1000, rate=1.0)
+    schedule = Schedule.from_recipe(recipe, 10, Progress(), None)
+    rates = [schedule.rate(Progress(step)) for step in (14, 100, 600, 1000)]
+    assert rates == pytest.approx([0.5, 1, 0.5, 0])
+
+
+def test_a_resumed_run_gets_its_time_again_and_always_a_step():
+    progress = Progress(step=7, seconds=60)
+    schedule = Schedule.from_recipe(RECIPES["default"], 10, progress, 20)
+    assert schedule.leaving(5, progress).deadline == 75
+    assert schedule.leaving(500, progress).running(progress)

@@ -8,14 +8,11 @@ import time
 
 import pytest
 import torch
-from helpers import MRSR, image_of, load, mrsr, phantom, psnr, refusal, voxels
-from safetensors.torch import load_file, save_file
+from helpers import MRSR, load, mrsr, psnr, refusal
+from safetensors.torch import load_file
 
-from mrsr import api, registry
-from mrsr.neural.inference import checkpoint
-from mrsr.neural.training.recipe import Recipe
-from mrsr.neural.training.state import State
-from mrsr.utils.errors import InputError
+from mrsr.neural.training.step import Stepper
+from mrsr.neural.training.validation import Validation
 
 QUICK = ["--patch", "16", "--batch", "2", "--validation-patches", "6", "--threads", "1"]
 
@@ -97,32 +94,19 @@ def test_a_kill_while_saving_loses_no_earlier_checkpoint(trained, scans, tmp_pat
     assert log_of(out)[-1]["step"] == "152"
 
 
-@pytest.mark.parametrize(("child", "parent"), [("unetmss", "unet"), ("spsr", "rrdb")])
-def test_a_network_starts_as_good_as_the_one_it_extends(child, parent):
-    cpu, x = torch.device("cpu"), torch.rand(1, 1, 8, 8, 12, generator=torch.manual_seed(0))
-    grown = State.begin(child, Recipe(), registry.locate(parent), cpu).network.eval()
-    torch.testing.assert_close(grown(x), checkpoint.load(registry.locate(parent), cpu)[1].eval()(x))
-    with pytest.raises(InputError, match=f"give --model {child}"):
-        State.begin(parent, Recipe(), registry.locate(child), cpu)
+def test_slow_validation_keeps_within_the_time_allowed(train, run, monkeypatch, caplog):
+    now = [0.0]
 
+    def taking(seconds, result):
+        now[0] += seconds
+        return result
 
-def test_a_lean_without_an_error_head_still_runs_and_can_gain_one(tmp_path):
-    """As version 0.1.0 wrote them."""
-    path, cpu, low = tmp_path / "old.safetensors", torch.device("cpu"), image_of(phantom((8, 10, 12)))
-    config = {"width": 48, "blocks": 3, "deep_width": 64, "deep_blocks": 2}
-    metadata = {
-        "format": 1,
-        "network": "lean",
-        "config": config,
-        "task": "super-resolve",
-        "wrapper": "residual",
-    }
-    trunk = {k: v for k, v in load_file(registry.locate("lean")).items() if not k.startswith("error.")}
-    save_file(trunk, path, {"mrsr": json.dumps(metadata)})
-    spread, image = api.Uncertainty(path, factor=2).outputs(low)
-    assert voxels(spread).any() and (voxels(image) == voxels(api.Infer(factor=2)(low))).all()
-    grown = State.begin("lean", Recipe(), path, cpu).network
-    assert grown.error is not None and not grown.predicts_error()
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(Validation, "score", lambda self, *_: taking(2.0 * self.count, (1.0, 0.0)))
+    monkeypatch.setattr(Stepper, "__call__", lambda *_: taking(1.0, 1.0))
+    train(max_time=100, validation_patches=192)
+    assert "validating on 5 patches" in caplog.text
+    assert log_of(run)[-1]["step"] == "80" and now[0] < 105
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

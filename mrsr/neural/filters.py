@@ -1,6 +1,7 @@
 """Smoothing, interpolation and padding of float32 tensors."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -14,9 +15,17 @@ def to_device(matrices: separable.Matrices, device: torch.device) -> list[Tensor
     return [m if m is None else torch.from_numpy(m).to(device, torch.float32) for m in matrices]
 
 
+@lru_cache(64)
+@torch.inference_mode(False)  # a tensor made for inference could not serve in training
+def _kept(device: torch.device, kernel: Callable[..., np.ndarray], *arguments: object) -> Tensor | None:
+    """A kernel's matrix, copied to the device once: each copy makes the host wait for a GPU."""
+    return to_device([kernel(*arguments)], device)[0]
+
+
 def smoothed(image: Tensor, sigma: float) -> Tensor:
-    blurs = [kernels.smoothing(n, sigma) for n in image.shape[-3:]]
-    return separable.apply(to_device(blurs, image.device), image)
+    return separable.apply(
+        [_kept(image.device, kernels.smoothing, n, sigma) for n in image.shape[-3:]], image
+    )
 
 
 def upsample_linear(cells: Tensor, side: int, box: tuple[slice, ...]) -> Tensor:
@@ -25,7 +34,7 @@ def upsample_linear(cells: Tensor, side: int, box: tuple[slice, ...]) -> Tensor:
         Sampling(n, s.stop - s.start, (s.start + 0.5) / side - 0.5, 1 / side)
         for n, s in zip(cells.shape[-3:], box, strict=True)
     ]
-    return separable.apply(to_device([kernels.linear(at) for at in along], cells.device), cells)
+    return separable.apply([_kept(cells.device, kernels.linear, at) for at in along], cells)
 
 
 def reflect_pad(image: Tensor, shape: Iterable[int]) -> Tensor:

@@ -15,17 +15,17 @@ rough.done:   RUN = --task denoise --steps 2000
 net.done:     RUN = --task denoise --steps 65000 --rate 0.004 --init rough.safetensors
 unetmss.done: unet.done
 spsr.done: rrdb.done
-net.done: quiet.done
+net.done: denoised.done
 
 %.done:
-	mrsr train $(RUN) $(TRAIN) --resume --out $*.safetensors $(if $(filter net,$*),quiet,scans)/all.csv
+	mrsr train $(RUN) $(TRAIN) --resume --out $*.safetensors $(if $(filter net,$*),denoised,scans)/all.csv
 	touch $@
 
 # A denoiser learns to keep whatever noise its targets have, so a rough one cleans them first.
-quiet.done: rough.done
+denoised.done: rough.done
 	mrsr denoise --method rough.safetensors --skip-existing --match 'train/*/*' --match 'val/*/*' \
-	    --out-dir quiet scans
-	cp scans/all.csv quiet/
+	    --out-dir denoised scans
+	cp scans/all.csv denoised/
 	touch $@
 
 # Python would read the link's `..` by name, and miss its environment.

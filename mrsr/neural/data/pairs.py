@@ -1,8 +1,8 @@
 """Training pairs: targets scanned, and brought back to their grid, on the training device."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from math import prod
 
 import numpy as np
@@ -121,13 +121,16 @@ class Scanner:
     """One acquisition, with its matrices worked out for any number of patches."""
 
     def __init__(self, acquisition: Acquisition, wrapper: Plain) -> None:
-        self.acquisition, assumed = acquisition, acquisition.assumed
+        self.acquisition, assumed = (
+            replace(acquisition, actual=_compact(acquisition.actual)),
+            acquisition.assumed,
+        )
         conditioning = AcquisitionConditioning.from_operator(assumed, acquisition.signed, torch.device("cpu"))
         self.fixed: list[object] = [
             Matrices(
-                acquisition.actual,
-                wrapper.initial(assumed).dense(assumed.coarse.shape),
-                [projection[0].numpy() for projection in conditioning.projections],
+                self.acquisition.actual,
+                _compact(wrapper.initial(assumed).dense(assumed.coarse.shape)),
+                _compact([projection[0].numpy() for projection in conditioning.projections]),
                 conditioning.vector[0].numpy(),
                 acquisition.signed,
             )
@@ -141,10 +144,22 @@ class Scanner:
         """The draws of one patch."""
         if not self.acquisition.noise:
             return self.fixed
-        identity = np.eye(self.acquisition.assumed.fine.shape[0])
+        identity = _identity(self.acquisition.assumed.fine.shape[0])
         in_plane = self.acquisition.noise_filter or [identity, identity]
         level = self.acquisition.noise / prod(map(noise_gain, in_plane))
         return [*self.fixed, Noise(WhiteNoise.draw(2, rng), [*in_plane, level * identity])]
+
+
+def _compact(matrices: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Thousands of scanners are kept, so they hold float32 and share their identity matrices."""
+    return [
+        _identity(len(m)) if np.array_equal(m, _identity(len(m))) else m.astype(np.float32) for m in matrices
+    ]
+
+
+@cache
+def _identity(length: int) -> np.ndarray:
+    return np.eye(length, dtype=np.float32)
 
 
 def scanned(

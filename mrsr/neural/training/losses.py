@@ -55,7 +55,7 @@ def ssim(image: Tensor, target: Tensor) -> Tensor:
     def bell(offsets: Tensor) -> Tensor:
         return torch.exp(-0.5 * (offsets / 1.5) ** 2) * (offsets.abs() <= 5)
 
-    indices = [torch.arange(n).to(image) for n in image.shape[2:]]
+    indices = [torch.arange(n, dtype=image.dtype, device=image.device) for n in image.shape[2:]]
     matrices = [bell(i[:, None] - i) / bell(torch.arange(-5, 6)).sum() for i in indices]
     return 1 - ssim_map(image, target, partial(separable.apply, matrices)).mean()
 

@@ -1,5 +1,6 @@
 """One step of the optimiser, over one batch shared out among micro-batches and processes."""
 
+import math
 from contextlib import nullcontext
 
 import torch
@@ -52,21 +53,20 @@ class Stepper:
         self.objective: nn.Module = Objective(state, loss)
         if processes.size > 1:
             self.objective = DistributedDataParallel(self.objective)
+        self.prefetched: dict[range, Batch] = {}
 
     def __call__(self, rate: float) -> float:
         """Return the mean loss of this process's patches."""
         network, recipe, step = self.state.network.train(), self.state.recipe, self.state.progress.step
-        mine = range(step * recipe.batch, (step + 1) * recipe.batch)[
-            self.processes.rank :: self.processes.size
-        ]
+        micro_batches = self._micro_batches(step)
         penalty = 1.0 if self.state.about["init"] else min(step * recipe.batch / PENALTY_RAMP, 1.0)
         network.zero_grad()
         total = torch.zeros((), device=self.processes.device)
-        for first in range(0, len(mine), recipe.micro_batch):
-            numbers = mine[first : first + recipe.micro_batch]
-            waits = isinstance(self.objective, DistributedDataParallel) and numbers[-1] != mine[-1]
+        for numbers in micro_batches:
+            batch = self.prefetched.pop(numbers, None) or self.dataset.batch(numbers)
+            waits = isinstance(self.objective, DistributedDataParallel) and numbers != micro_batches[-1]
             with self.objective.no_sync() if waits else nullcontext():  # type: ignore[operator]
-                loss = self.objective(self.dataset.batch(numbers), penalty) * len(numbers)
+                loss = self.objective(batch, penalty) * len(numbers)
                 # The processes' gradients are averaged, so this makes every patch count alike.
                 (loss * self.processes.size / recipe.batch).backward()
             total += loss.detach()
@@ -75,10 +75,20 @@ class Stepper:
             equivariance.constrain_gradients(network)
         limit = 1.0 if recipe.optimiser == "muon" else float("inf")
         size = torch.nn.utils.clip_grad_norm_(network.parameters(), limit)
-        if self.processes.highest(not (total + size).isfinite())[0]:
+        # The host draws the next patches while a GPU works, and then waits for it once.
+        following = self._micro_batches(step + 1)[0]
+        self.prefetched = {following: self.dataset.batch(following)}
+        summed = torch.where(size.isfinite(), total, math.nan).item()
+        if self.processes.highest(not math.isfinite(summed))[0]:
             raise InputError(
                 f"the loss is not finite at step {step + 1}; what was saved before is intact, "
                 "so --resume with a lower --rate"
             )
         self.state.optimiser.step(rate)
-        return total.item() / len(mine)
+        return summed / sum(map(len, micro_batches))
+
+    def _micro_batches(self, step: int) -> list[range]:
+        """The numbers of this process's patches."""
+        recipe, processes = self.state.recipe, self.processes
+        mine = range(step * recipe.batch, (step + 1) * recipe.batch)[processes.rank :: processes.size]
+        return [mine[first : first + recipe.micro_batch] for first in range(0, len(mine), recipe.micro_batch)]

@@ -71,3 +71,14 @@ def test_the_other_studies_run(name, settings, table, methods, tmp_path):
     more = ["BASELINES=nearest", "UPSAMPLERS=nearest", f"tables/{table}.csv"]
     assert study(name, tmp_path / "in", tmp_path / "out", *settings.split(), *more).returncode == 0
     assert column(tmp_path / f"out/tables/{table}.csv", "method")[0] == "nearest"
+
+
+def test_the_weights_study_makes_every_file_that_ships():
+    rules = STUDY.parent / "studies" / "weights.mk"
+    plan = subprocess.run(
+        ["make", "--dry-run", "--no-print-directory", "-f", rules], capture_output=True, text=True, check=True
+    )
+    *commands, copy = [line.split() for line in plan.stdout.splitlines()]
+    shipped = {path.name for path in (STUDY.parents[1] / "mrsr" / "weights").glob("*.safetensors")}
+    assert {word for word in copy if word.endswith(".safetensors")} == shipped
+    assert shipped <= {word for command in commands for word in command}

@@ -5,7 +5,7 @@ READY  := .venv/.installed
 COLIN  := tests/data/colin27.nii.gz
 
 STUDIES := reproduce reproduce-unsupervised evaluate weights
-.PHONY: install demo test lint benchmark clean $(STUDIES)
+.PHONY: install demo test lint benchmark gpu-check clean $(STUDIES)
 .DELETE_ON_ERROR:
 
 install: $(READY)
@@ -33,6 +33,9 @@ SCAN  ?= $(COLIN)
 benchmark: $(READY) $(PEERS)/.installed
 	$(BIN)/python benchmarks/speed.py --peers $(PEERS)/bin/python $(BENCHMARK) "$(SCAN)"
 	$(BIN)/python benchmarks/inside.py "$(SCAN)"
+
+gpu-check: $(READY)
+	$(BIN)/python benchmarks/gpu_check.py "$(SCAN)"
 
 $(PEERS)/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv $(PEERS)

@@ -115,16 +115,22 @@ def volume_seconds(scan, model):
     return seconds(lambda: upsample(coarse, fine), 3 if WHERE.type == "cuda" else 1)
 
 
+def measures(scan):
+    """Yield each measure's name and value."""
+    for wrapper in ("residual", "denoise"):
+        yield f"data share of a {Recipe(wrapper=wrapper).task} step", f"{data_share(scan, wrapper):.3f}"
+    best = max(peak(width) for width in (64, 128))
+    yield "peak TFLOP/s", f"{best:.2f}"
+    for name in (*registry.SHIPPED, registry.DENOISER):
+        yield f"{name}'s share of the peak", f"{network_rate(name) / best:.2f}"
+    for model in ("lean", "unet"):
+        yield f"{model}'s seconds a volume on {WHERE.type}", f"{volume_seconds(scan, model):.2f}"
+
+
 def main(scan):
     print("measure,value")
-    for wrapper in ("residual", "denoise"):
-        print(f"data share of a {Recipe(wrapper=wrapper).task} step,{data_share(scan, wrapper):.3f}")
-    best = max(peak(width) for width in (64, 128))
-    print(f"peak TFLOP/s,{best:.2f}")
-    for name in (*registry.SHIPPED, registry.DENOISER):
-        print(f"{name}'s share of the peak,{network_rate(name) / best:.2f}", flush=True)
-    for model in ("lean", "unet"):
-        print(f"{model}'s seconds a volume on {WHERE.type},{volume_seconds(scan, model):.2f}", flush=True)
+    for row in measures(scan):
+        print(*row, sep=",", flush=True)
 
 
 if __name__ == "__main__":

@@ -63,6 +63,7 @@ def measure(command):
     """Return a shell command's seconds and peak gigabytes."""
     seconds = []
     while len(seconds) < 5 and sum(seconds) < ENOUGH:
+        Path("out.nii.gz").unlink(missing_ok=True)  # it may be a peer's, which mrsr would not replace
         start = time.perf_counter()
         process = subprocess.Popen(["bash", "-o", "pipefail", "-c", command], stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
@@ -78,7 +79,7 @@ def prepare(scan, shape):
     axes = np.array([[0, 0, z], [x, 0, 0], [0, y, 0]])
     centre = nib.affines.apply_affine(image.affine, np.array(image.shape[:3]) / 2)
     affine = nib.affines.from_matvec(axes, centre - axes @ shape / 2)
-    nib.Nifti1Image(np.broadcast_to(np.uint8(0), shape), affine).to_filename("fine.nii.gz")
+    nib.Nifti1Image(np.broadcast_to(np.uint8(0), shape), affine).to_filename("grid.nii.gz")
     sigma = 0.03 * float(np.max(image.dataobj))
     noisy = (
         "import nibabel as nib, numpy as np; from mrsr.physics import noise; i = nib.load('fine.nii.gz'); "
@@ -86,7 +87,7 @@ def prepare(scan, shape):
         "nib.Nifti1Image(x, i.affine).to_filename('noisy.nii.gz')"
     )
     for command in (
-        f"{MRSR} infer --model spline --like fine.nii.gz {shlex.quote(str(scan))} fine.nii.gz",
+        f"{MRSR} infer --model spline --like grid.nii.gz {shlex.quote(str(scan))} fine.nii.gz",
         f"{PYTHON} {shlex.quote(str(HERE / 'peers.py'))} fslpy fine.nii.gz coarse.nii.gz",
         f"{PYTHON} -c {shlex.quote(noisy)}",
     ):
@@ -175,7 +176,7 @@ def main():
     given, table = parser.parse_args(), csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["size", "command", "interface", "seconds", "peak_gb", "psnr", "peer", "times_faster"])
     # As pip has done for the peers.
-    compileall.compile_dir(registry.PACKAGE, quiet=2)
+    compileall.compile_dir(registry.WEIGHTS.parent, quiet=2)
     for size, shape in SIZES.items():
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)

@@ -86,3 +86,14 @@ def image_of(data, affine=STRAIGHT):
 
 def voxels(image):
     return np.asarray(image.dataobj)
+
+
+# Five subjects' scores under two methods.
+SCORES_A, SCORES_B = [28.5, 30.4, 32.6, 34.5, 36.5], [28, 30, 32, 34, 36]
+
+
+def score_table(columns, header="subject,method,psnr", tag=""):
+    lines = [
+        f"s{i},{method},{tag}{value}" for method, values in columns.items() for i, value in enumerate(values)
+    ]
+    return "\n".join([header, *lines, ""])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import mrsr, phantom, save
+from helpers import phantom, save
 
 from mrsr.cli.main import COMMANDS, main
 
@@ -39,10 +39,38 @@ def test_links_lead_to_a_page_and_a_heading(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_command_has_an_example_and_is_in_the_manual(name):
-    assert b"Example: mrsr" in mrsr(name, "--help").stdout
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    assert f"mrsr {name}" in manual
-    flags = [max(p.opts, key=len) for p in main.get_command(None, name).params if p.opts[0].startswith("-")]
-    assert [flag for flag in flags if flag not in manual] == []
+def commands():
+    """Each command and subcommand, by the words that call it."""
+    for name in COMMANDS:
+        yield name, (command := main.get_command(None, name))
+        yield from ((f"{name} {part}", sub) for part, sub in getattr(command, "commands", {}).items())
+
+
+def flags(command):
+    return {max(p.opts, key=len) for p in command.params if p.opts[0].startswith("-")}
+
+
+def documentation(words):
+    """The pages where a heading or a line begins with a command; without other subcommands' table rows."""
+    name, _, part = words.partition(" ")
+    texts = (page.read_text() for page in PAGES[1:])
+    text = "".join(text for text in texts if re.search(rf"^(#.*`|`)?mrsr {name}\b", text, re.M))
+    if part:
+        assert re.search(rf"(`|mrsr {name} ){part}\b", text), f"{words} is not in the manual"
+        others = "|".join(set(main.get_command(None, name).commands) - {part})
+        text = re.sub(rf"^\| `({others})\b.*", "", text, flags=re.M)
+    return text
+
+
+@pytest.mark.parametrize("words", dict(commands()))
+def test_every_command_has_an_example_and_its_flags_are_on_its_pages(words):
+    every = dict(commands())
+    assert f"Example: mrsr {words}" in every[words].help
+    assert (text := documentation(words))
+    # A flag that `infer` has too, or that three commands share, may be described once.
+    shared = "".join((ROOT / "docs" / name).read_text() for name in ("commands.md", "cohorts.md"))
+    for flag in flags(every[words]):
+        users = {other.split()[0] for other, command in every.items() if flag in flags(command)}
+        assert re.search(rf"{flag}(?![\w-])", text + shared * (len(users) > 2 or "infer" in users)), (
+            f"{flag} is not documented"
+        )

@@ -1,8 +1,8 @@
 """Shi et al., "LRTV: MR Image Super-Resolution with Low-Rank and Total Variation Regularizations".
 
 It minimises a squared data term, plus TV(x), plus the mean nuclear norm of x's three unfoldings, by ADMM.
-Departures: the total variation is 3D, and its weight follows the noise; the start is the linear inverse;
-and primal-dual steps with an exact data term replace the 200 gradient steps of each round.
+Departures: the total variation is 3D, and its weight follows the noise; the initial estimate is the
+linear inverse; and primal-dual steps with an exact data term replace the 200 gradient steps of each round.
 """
 
 import numpy as np

@@ -1,7 +1,7 @@
 """Manjón et al., "Non-local MRI upsampling": non-local means and agreement with the scan, in turn.
 
 Departures: agreement is through the true acquisition, where the paper assumes block means and so would
-undo no blur; the start is the linear inverse; and the strength halves on a fixed schedule.
+undo no blur; the initial estimate is the linear inverse; and the strength halves on a fixed schedule.
 """
 
 import numpy as np

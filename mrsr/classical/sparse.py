@@ -5,7 +5,8 @@ denoises if the scan is noisy, and back-projects. The bases are learnt from the 
 
 Departures: patches are 3x3x3, the paper's 25 voxels made a cube; the bases come from reduced copies
 alone, whose edges are sharper than the image's; the threshold falls through the run; the non-local mean
-replaces whole voxels, in four late iterations; and the linear inverse makes the start and back-projects.
+replaces whole voxels, in four late iterations; and the linear inverse gives the initial estimate and
+back-projects.
 """
 
 import numpy as np

@@ -94,7 +94,7 @@ def _setting(
 @_setting(
     "--weights",
     click.Choice(["symmetric", "free", "xavier"]),
-    "Tied under mirroring, or not; or Xavier's start.",
+    "Tied under mirroring, or not; or Xavier's initialisation.",
 )
 @_setting("--validate-every", COUNT, "", "STEPS", "each epoch")
 @_setting("--validation-patches", COUNT, "In all.", "N", "120 a scan")

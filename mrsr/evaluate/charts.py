@@ -90,5 +90,5 @@ def training(figure: Figure, logs: Mapping[str, Table], against: str) -> None:
         losses.plot(x, log.numbers("val_loss"), color=style["color"])
         lines += gains.plot(x, log.numbers("val_gain_db"), markersize=2.5, **style)
     losses.set(xlabel=against, ylabel="loss (dotted: training)")
-    gains.set(xlabel=against, ylabel="validation gain over the linear start (dB)")
+    gains.set(xlabel=against, ylabel="validation gain over the initial estimate (dB)")
     figure.legend(lines, list(logs), loc="outside right upper")

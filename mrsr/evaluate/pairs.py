@@ -83,9 +83,9 @@ def scored(pairs: Sequence[Pair], names: Sequence[str], noting_range: bool) -> I
 
     for pair in pairs:
         try:
-            judge, estimate = scorer(pair.reference, pair.mask), images.read(pair.estimate)
+            against_truth, estimate = scorer(pair.reference, pair.mask), images.read(pair.estimate)
             with concerning(files.describe(pair.estimate)):
-                scores = judge.score(estimate, names)
+                scores = against_truth.score(estimate, names)
         except InputError as error:
             yield InputError(str(error))
             continue
@@ -95,7 +95,7 @@ def scored(pairs: Sequence[Pair], names: Sequence[str], noting_range: bool) -> I
         }
         yield who | pair.tags | scores
     if noting_range:
-        log.info("%s: the range is %g", files.describe(pair.reference), judge.range)
+        log.info("%s: the range is %g", files.describe(pair.reference), against_truth.range)
 
 
 def _label(path: str) -> str:

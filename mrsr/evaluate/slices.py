@@ -46,8 +46,8 @@ def draw(
     errors: dict[str, list[np.ndarray | None]] = {}
     if differences or uncertainty:
         for plane, (first, *others) in pictures.items():
-            spread = None if uncertainty is None else cut(uncertainty, plane)
-            errors[plane] = [spread, *(np.abs(other - first) if differences else None for other in others)]
+            deviation = None if uncertainty is None else cut(uncertainty, plane)
+            errors[plane] = [deviation, *(np.abs(other - first) if differences else None for other in others)]
     maps = [picture.ravel() for row in errors.values() for picture in row if picture is not None]
     worst = float(np.percentile(np.concatenate(maps), 99.5)) if maps else 0
 

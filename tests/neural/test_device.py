@@ -97,9 +97,9 @@ def test_inference_fetches_only_a_sample_and_the_result(model, kind, elsewhere):
 
 
 def test_uncertainty_fetches_only_a_sample_and_its_two_results(elsewhere):
-    doubt = api.Uncertainty()
+    uncertainty = api.Uncertainty()
     with elsewhere:
-        voxels = np.prod(doubt(COARSE).shape)
+        voxels = np.prod(uncertainty(COARSE).shape)
     assert elsewhere.fetched == [voxels // 8, 2 * voxels]
 
 
@@ -122,10 +122,10 @@ def test_denoising_fetches_only_the_result(elsewhere):
 def test_training_fetches_nothing(name, settings, scans, elsewhere):
     recipe = Recipe(patch=16, weights="free", **settings)
     state = State.begin(name, recipe, None, META)
-    stream = datasets.build(manifests.load(scans, 0)[:1], recipe, META)
+    dataset = datasets.build(manifests.load(scans, 0)[:1], recipe, META)
     objective = Objective(state, losses.build(recipe.loss, "unet", META))
     with elsewhere:
-        objective(stream.batch(range(24 if name == "lean" else 2))).backward()
+        objective(dataset.batch(range(24 if name == "lean" else 2))).backward()
         if name == "lean":
             equivariance.constrain_gradients(state.network)
     assert {p.grad.device for p in state.network.parameters() if p.grad is not None} == {META}

@@ -47,7 +47,7 @@ class Network(nn.Module):
         return related
 
     def predicts_error(self) -> bool:
-        """Whether it heeds `with_error`."""
+        """Whether it supports `with_error`."""
         return False
 
     def sites(self) -> list[nn.Module]:

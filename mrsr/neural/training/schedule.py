@@ -10,7 +10,7 @@ DEFAULT_SECONDS = 1800
 WARM_UP = 30  # steps
 DECAY = 0.8  # the last share of a run, over which the linear schedule falls to zero
 VALIDATION_SHARE = 0.1  # of the time allowed: the most that one validation may take
-BRIEF = 1.0  # seconds: no time is set aside for a validation shorter than this
+NEGLIGIBLE = 1.0  # seconds: no time is set aside for a validation shorter than this
 PATIENCE, CUT = 3, 0.1  # of the plateau schedule
 
 
@@ -36,7 +36,7 @@ class Schedule:
 
     def leaving(self, seconds: float, progress: Progress) -> "Schedule":
         """End the steps early enough for a last validation of this length, but take at least one."""
-        deadline = self.deadline - (seconds if seconds > BRIEF else 0)
+        deadline = self.deadline - (seconds if seconds > NEGLIGIBLE else 0)
         return replace(self, deadline=max(deadline, nextafter(progress.seconds, inf)))
 
     def done(self, progress: Progress) -> float:

@@ -26,7 +26,7 @@ from mrsr.neural.training.best import BestCheckpoint
 from mrsr.neural.training.outputs import LOG_COLUMNS, Outputs
 from mrsr.neural.training.recipe import RECIPES
 from mrsr.neural.training.request import Request
-from mrsr.neural.training.schedule import BRIEF, Schedule
+from mrsr.neural.training.schedule import NEGLIGIBLE, Schedule
 from mrsr.neural.training.state import State
 from mrsr.neural.training.step import Stepper
 from mrsr.neural.training.validation import Validation, patches_asked
@@ -109,10 +109,10 @@ def _validation(
         trial = Validation(entries[:1], dataset, state.recipe, processes.device, 1)
         # A network's first run also prepares its kernels.
         (each,) = processes.highest(min(trial.seconds(state.network, loss) for _ in range(2)))
-        if asked * each > max(allowed, BRIEF):
-            count = max(int(max(allowed, BRIEF) / each), 1)
+        if asked * each > max(allowed, NEGLIGIBLE):
+            count = max(int(max(allowed, NEGLIGIBLE) / each), 1)
     if count < asked and processes.rank == 0:
-        log.warning("validating on %d patches, since %d would not fit the time allowed", count, asked)
+        log.warning("validating on %d of the %d patches, to fit the time allowed", count, asked)
     return Validation(entries, dataset, state.recipe, processes.device, count), count * each
 
 
@@ -215,7 +215,7 @@ class Loop:
                 self.state.save(self.outputs)
         if not quiet:
             log.info(
-                "%s: %+.2f dB over the linear start on validation, at step %d of %d",
+                "%s: %+.2f dB over the initial estimate on validation, at step %d of %d",
                 self.best.path,
                 self.best.saved["val_gain_db"],
                 self.best.saved["step"],

@@ -50,7 +50,7 @@ class Validation:
 
     @torch.no_grad()
     def score(self, network: Network, loss: Loss) -> tuple[float, float]:
-        """Return the mean loss, and the patches' mean gain over the linear start in dB."""
+        """Return the mean loss, and the patches' mean gain over the initial estimate in dB."""
         wrapper, total, gains = WRAPPERS[self.recipe.wrapper], 0.0, []
         for batch in self.kept or self._batches():
             conditioning = wrapper.blind(network.eval(), batch.initial, batch.conditioning)

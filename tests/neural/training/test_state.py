@@ -36,8 +36,8 @@ def test_a_lean_without_an_error_head_still_runs_and_can_gain_one(tmp_path):
     }
     trunk = {k: v for k, v in load_file(registry.locate("lean")).items() if not k.startswith("error.")}
     save_file(trunk, path, {"mrsr": json.dumps(metadata)})
-    spread, image = api.Uncertainty(path, factor=2).outputs(low)
-    assert voxels(spread).any() and (voxels(image) == voxels(api.Infer(factor=2)(low))).all()
+    deviation, image = api.Uncertainty(path, factor=2).outputs(low)
+    assert voxels(deviation).any() and (voxels(image) == voxels(api.Infer(factor=2)(low))).all()
     grown = State.begin("lean", Recipe(), path, cpu).network
     assert grown.error is not None and not grown.predicts_error()
 

@@ -105,7 +105,7 @@ def test_slow_validation_keeps_within_the_time_allowed(train, run, monkeypatch, 
     monkeypatch.setattr(Validation, "score", lambda self, *_: taking(2.0 * self.count, (1.0, 0.0)))
     monkeypatch.setattr(Stepper, "__call__", lambda *_: taking(1.0, 1.0))
     train(max_time=100, validation_patches=192)
-    assert "validating on 5 patches" in caplog.text
+    assert "validating on 5 of the 192 patches" in caplog.text
     assert log_of(run)[-1]["step"] == "80" and now[0] < 105
 
 

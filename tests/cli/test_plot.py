@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from helpers import mrsr, refusal
 
@@ -26,3 +28,11 @@ def test_a_forgotten_output_does_not_overwrite_a_scan(scan):
     before = scan.read_bytes()
     assert "last argument" in refusal("plot", "slices", scan, scan)
     assert scan.read_bytes() == before
+
+
+def test_slices_take_a_reference_a_map_and_a_point(scan, tmp_path):
+    words = ["plot", "slices", "--plane", "axial", "--reference", scan, "--uncertainty", scan]
+    mrsr(*words, scan, tmp_path / "a.svg")
+    texts = re.findall(">([^<>]+)</text>", (tmp_path / "a.svg").read_text())
+    assert [texts.count(text) for text in ("|difference|", "uncertainty", "L", "P")] == [1, 1, 1, 0]
+    assert "0,0,500 mm is outside" in refusal(*words, "--at", "0,0,500", scan, tmp_path / "b.svg")

@@ -103,7 +103,7 @@ class State:
             network = checkpoint.assemble(metadata, tensors, device)
         recipe = Recipe(**metadata.training["recipe"])
         recipe = replace(recipe, factors=tuple(recipe.factors))
-        about = {key: metadata.training[key] for key in ("init", "train_scans", "val_scans")}
+        about = {key: metadata.training.get(key) for key in ("init", "train_scans", "val_scans")}
         # Up to version 0.2.0, `init` was the file's name.
         if about["init"] and not DIGEST.fullmatch(about["init"]):
             name = about["init"].removesuffix(".safetensors")

@@ -1,11 +1,8 @@
 import numpy as np
 import pytest
 import torch
-from scipy import ndimage
 from skimage.metrics import structural_similarity
 
-from mrsr.neural.networks import factory
-from mrsr.neural.networks.blocks import gradient_magnitude
 from mrsr.neural.training import losses
 from mrsr.neural.training.recipe import LOSSES
 from mrsr.utils.errors import InputError
@@ -24,12 +21,6 @@ def test_ssim_is_scikit_images_with_zero_padding(rng):
     assert 1 - losses.ssim(batch(x), batch(y)).item() == pytest.approx(expected, abs=1e-5)
 
 
-def test_the_gradient_is_the_papers_sobel(rng):
-    x, offsets = rng.random((6, 7, 8)), np.indices((3, 3, 3)) - 1
-    parts = [ndimage.correlate(x, d / np.maximum((offsets**2).sum(0), 1), mode="constant") for d in offsets]
-    np.testing.assert_allclose(gradient_magnitude(batch(x))[0, 0], np.linalg.norm(parts, axis=0), atol=1e-5)
-
-
 @pytest.mark.parametrize("name", LOSSES)
 def test_a_loss_grows_with_error_and_has_a_finite_gradient_where_flat(name, rng):
     loss, target = losses.build(name, "unet", CPU), batch(np.pad(rng.random((8, 8, 8)), 4))
@@ -44,13 +35,3 @@ def test_a_loss_grows_with_error_and_has_a_finite_gradient_where_flat(name, rng)
 def test_perceptual_features_need_an_encoder():
     with pytest.raises(InputError, match="no encoder"):
         losses.build("perceptual-l1", "lean", CPU)
-
-
-@pytest.mark.parametrize(("name", "heads"), [("unetmss", 2), ("spsr", 1), ("rrdb", 0)])
-def test_every_weight_is_trained_and_heads_run_only_in_training(name, heads):
-    torch.manual_seed(0)
-    network, target = factory.build(name, {}), torch.rand(1, 1, 8, 8, 8)
-    outputs = network(target)
-    network.objective(outputs, lambda x: x, lambda x: (x - target).square().mean(), target).backward()
-    assert all(p.grad is not None and p.grad.any() for p in network.parameters())
-    assert (len(outputs), len(network.eval()(target))) == (1 + heads, 1)

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mrsr.neural import device
 from mrsr.neural.inference.super_resolution import PreparedScan, SuperResolutionNetwork
 from mrsr.physics.operators import SeparableOperator
 from mrsr.utils import moments
@@ -26,6 +27,7 @@ def predicted(
 
 
 @torch.inference_mode()
+@device.memory_errors()
 def perturbed(
     model: SuperResolutionNetwork,
     scan: np.ndarray,

@@ -103,5 +103,5 @@ class Budget:
 
     @property
     def tile(self) -> int:
-        """In bytes. Half of what is left, since activations are counted only roughly."""
-        return min(TILE_MEMORY, (self.limit - self.held) // 2)
+        """In bytes. A third of what is left: activations are counted roughly, and freed memory lingers."""
+        return min(TILE_MEMORY, (self.limit - self.held) // 3)

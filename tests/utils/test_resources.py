@@ -69,7 +69,7 @@ def test_what_is_kept_counts_in_every_job():
     budget = resources.Budget(resources.LIBRARIES + 100 * MB)
     budget.keep(60 * MB)
     budget.reserve(5 * MB)
-    assert budget.tile == 10 * MB
+    assert budget.tile == 20 * MB // 3
     with pytest.raises(InputError, match="allow more memory"):
         budget.reserve(11 * MB)
 

@@ -18,10 +18,12 @@ import numpy as np
 
 from mrsr import registry
 from mrsr.estimation.acquisition import Overrides
+from mrsr.estimation.kind import named as named_kind
 from mrsr.evaluate import calibration
 from mrsr.image import output_grid
 from mrsr.image.acquisition import KINDS, NOISE_MODELS, SLICE_KINDS
 from mrsr.image.grid import Grid
+from mrsr.image.kind import Kind
 from mrsr.image.volume import Volume
 from mrsr.io import files, images, sidecar
 from mrsr.tasks import downsample
@@ -46,6 +48,7 @@ class Command:
 
     settings_hash: str  # of the options and weights, by which `--skip-existing` knows its own outputs
     runtime = SILENT
+    overrides = Overrides()
 
     def __call__(self, image: Any) -> nib.Nifti1Image:
         """Return the output for a nibabel `image`, which is left as it was.
@@ -71,6 +74,10 @@ class Command:
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
         raise NotImplementedError
 
+    def _overrides(self, path: str | None, acquisition_matters: bool = True) -> Overrides:
+        beside = sidecar.beside(path if acquisition_matters else None)
+        return replace(self.overrides, sidecar=beside, named_kind=named_kind(path))
+
 
 class Infer(Command):
     """Restore a coarse scan on a finer grid.
@@ -85,6 +92,7 @@ class Infer(Command):
         acquisition: How the scan was made: fsl, kspace, gaussian, box or point. auto asks mrsr's record
             in the header, then the JSON sidecar, then the voxels.
         slice_thickness: In mm, where it differs from the slices' spacing.
+        kind: magnitude, signed, labels or phase. auto asks the image's name, its header and its values.
         runtime: The device, the memory limit, and whether to show progress.
 
     Example:
@@ -100,6 +108,7 @@ class Infer(Command):
         like: Any = None,
         acquisition: str = "auto",
         slice_thickness: float | None = None,
+        kind: str = "auto",
         runtime: Runtime = SILENT,
     ) -> None:
         checks.exclusive(factor=factor, voxel=voxel, like=like)
@@ -107,7 +116,7 @@ class Infer(Command):
         _check_slices(acquisition, slice_thickness=slice_thickness)
         self.factor, self.voxel = checks.sizes("factor", factor), checks.sizes("voxel", voxel)
         self.like = like if like is None or isinstance(like, Grid) else images.grid_of_image(like, "like")
-        self.overrides = Overrides(acquisition, slice_thickness)
+        self.overrides = Overrides(acquisition, slice_thickness, kind=_kind(kind))
         self.runtime, self.upsampler = runtime, Upsampler(str(model), runtime)
         grid = self.like and (self.like.shape, self.like.affine.round(3).tolist())
         self.settings_hash = _hash(
@@ -117,14 +126,14 @@ class Infer(Command):
             grid,
             acquisition,
             slice_thickness,
+            *_stated(kind),
         )
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
-        return [self.upsampler(volume, self._target(volume.grid, name), self._overrides(path))]
-
-    def _overrides(self, path: str | None) -> Overrides:
-        wanted = self.upsampler.model not in registry.INTERPOLATORS
-        return replace(self.overrides, sidecar=sidecar.beside(path)) if wanted else self.overrides
+        overrides = self._overrides(path, self.upsampler.model not in registry.INTERPOLATORS)
+        image = self.upsampler(volume, self._target(volume.grid, name), overrides)
+        _note_assumptions(image, name)
+        return [image]
 
     def _target(self, grid: Grid, name: str) -> Grid:
         if self.factor:
@@ -146,7 +155,7 @@ class Uncertainty(Infer):
 
     Args:
         model: As for `Infer`.
-        method: predicted, dropout, noise or flips. By default, the best that the model allows.
+        method: predicted, dropout, noise or flips. By default predicted, the only calibrated one.
         strengths: The rates of dropout or the sigmas of noise, a pass each. By default, the first paper's.
         repeats: Passes at each strength; 1 by default.
         seed: Seeds the passes.
@@ -195,6 +204,7 @@ class Uncertainty(Infer):
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
         deviation, image = self.estimator(volume, self._target(volume.grid, name), self._overrides(path))
+        _note_assumptions(image, name)
         scores = {} if self.reference is None else calibration.report(deviation, image, self.reference)
         summary = {"sd_percent": calibration.percent(deviation, image), **scores}
         deviation = deviation.noting(summary=summary, variance=self.variance)
@@ -210,6 +220,7 @@ class Denoise(Command):
         sigma: The noise's standard deviation, in the scan's units. By default, estimated place by place.
         noise_model: rician or gaussian. By default, rician if the scan is a magnitude image.
         residual: Make `outputs` give what was removed, after the denoised scan.
+        kind: magnitude, signed, labels or phase. auto asks the image's name, its header and its values.
         runtime: The device, the memory limit, and whether to show progress.
 
     Example:
@@ -223,19 +234,23 @@ class Denoise(Command):
         sigma: float | None = None,
         noise_model: str | None = None,
         residual: bool = False,
+        kind: str = "auto",
         runtime: Runtime = SILENT,
     ) -> None:
         checks.positive(sigma=sigma)
         checks.choice("noise_model", noise_model, (None, *NOISE_MODELS))
+        self.overrides = Overrides(kind=_kind(kind))
         self.sigma, self.noise_model, self.residual = sigma, noise_model, residual
         self.runtime, self.denoiser = runtime, Denoiser(str(method), runtime, 1 + residual)
-        self.settings_hash = _hash(self.denoiser.provenance.method_record(), sigma, noise_model)
+        self.settings_hash = _hash(
+            self.denoiser.provenance.method_record(), sigma, noise_model, *_stated(kind)
+        )
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
-        clean = self.denoiser(volume, self.sigma, self.noise_model, Overrides(sidecar=sidecar.beside(path)))
+        clean = self.denoiser(volume, self.sigma, self.noise_model, self._overrides(path))
         if not self.residual:
             return [clean]
-        removed = replace(clean, data=volume.data - clean.data)
+        removed = replace(clean, data=np.nan_to_num(volume.data - clean.data, copy=False))
         return [clean, removed.noting(residual=True, acquisition=None, known_from=None)]
 
 
@@ -251,6 +266,7 @@ class Downsample(Command):
         noise: The noise's standard deviation, as a percentage of bright tissue.
         noise_model: rician or gaussian. By default, rician if the scan is a magnitude image.
         seed: Seeds the noise.
+        kind: magnitude, signed, labels or phase. auto asks the image's name, its header and its values.
 
     Example:
         >>> thick = Downsample(factor=(1, 1, 5), slice_thickness=4, noise=2)(nib.load("t1.nii.gz"))
@@ -267,27 +283,44 @@ class Downsample(Command):
         noise: float = 0.0,
         noise_model: str | None = None,
         seed: int = 0,
+        kind: str = "auto",
     ) -> None:
         checks.exclusive(factor=factor, voxel=voxel)
         if factor is None and voxel is None:
             raise OptionError("give `factor` or `voxel`")
-        kind = acquisition or ("fsl" if slice_thickness is None else "box")
-        checks.choice("acquisition", kind, KINDS)
-        _check_slices(kind, slice_thickness=slice_thickness, profile_width=profile_width)
+        profile = acquisition or ("fsl" if slice_thickness is None else "box")
+        checks.choice("acquisition", profile, KINDS)
+        _check_slices(profile, slice_thickness=slice_thickness, profile_width=profile_width)
         checks.within("profile_width", width := profile_width or 1.0, *PROFILE_WIDTHS)
         checks.within("noise", noise, 0, 100)
         checks.choice("noise_model", noise_model, (None, *NOISE_MODELS))
         checks.within("seed", seed, *checks.SEEDS)
         self.factor, self.voxel = checks.sizes("factor", factor), checks.sizes("voxel", voxel)
-        self.settings = kind, slice_thickness, noise, noise_model, seed, width
-        self.settings_hash = _hash(self.factor, self.voxel, self.settings)
+        self.overrides = Overrides(kind=_kind(kind))
+        self.settings = profile, slice_thickness, noise, noise_model, seed, width
+        self.settings_hash = _hash(self.factor, self.voxel, self.settings, *_stated(kind))
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
         grid = volume.grid
         coarse = (
             output_grid.with_voxel(grid, self.voxel) if self.voxel else output_grid.scaled(grid, self.factor)
         )
-        return [downsample.scan(volume, coarse, *self.settings)]
+        return [downsample.scan(volume, coarse, *self.settings, self._overrides(path, False))]
+
+
+def _note_assumptions(image: Volume, name: str) -> None:
+    if image.provenance and (assumed := image.provenance.assumptions()):
+        log.info("%s: %s", name, assumed)
+
+
+def _kind(kind: str) -> Kind | None:
+    checks.choice("kind", kind, ("auto", *Kind))
+    return None if kind == "auto" else Kind(kind)
+
+
+def _stated(kind: str) -> list[str]:
+    """For the settings' hash, which stored outputs hold: an option left alone does not change it."""
+    return [] if kind == "auto" else [kind]
 
 
 def _check_slices(acquisition: str, **widths: float | None) -> None:

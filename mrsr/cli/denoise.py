@@ -24,6 +24,7 @@ from mrsr.utils.runtime import Runtime
 )
 @options.noise_model
 @click.option("--residual", type=options.FILE, metavar="FILE", help="Also write what was removed.")
+@options.kind
 @batch.arguments
 @options.runtime
 def denoise(
@@ -31,6 +32,7 @@ def denoise(
     sigma: float | None,
     noise_model: str | None,
     residual: str | None,
+    kind: str,
     scans: batch.Scans,
     runtime: Runtime,
 ) -> None:
@@ -43,6 +45,6 @@ def denoise(
     from mrsr import api
 
     command = api.Denoise(
-        method, sigma=sigma, noise_model=noise_model, residual=bool(residual), runtime=runtime
+        method, sigma=sigma, noise_model=noise_model, kind=kind, residual=bool(residual), runtime=runtime
     )
     scans.run(scans.plan({"desc": "denoised"}, (residual, {"desc": "noise"})), command).check()

@@ -30,6 +30,7 @@ from mrsr.image.acquisition import KINDS
 )
 @options.noise_model
 @options.seed
+@options.kind
 @batch.arguments
 @options.threads
 @options.quiet
@@ -42,6 +43,7 @@ def downsample(
     noise: float,
     noise_model: str | None,
     seed: int | None,
+    kind: str,
     scans: batch.Scans,
 ) -> None:
     """Simulate a scan with larger voxels.
@@ -60,6 +62,7 @@ def downsample(
         profile_width=profile_width,
         noise=noise,
         noise_model=noise_model,
+        kind=kind,
         seed=seed or 0,
     )
     scans.run(scans.plan({"res": "lo"}), command).check()

@@ -23,6 +23,7 @@ class Restoration:
     like: str | None
     acquisition: str
     slice_thickness: float | None
+    kind: str
 
     @property
     def default_grid(self) -> bool:
@@ -56,6 +57,7 @@ settings = options.gathering(
         help="How the scan was made. auto asks the header's record, then the JSON sidecar, then the voxels.",
     ),
     options.slice_thickness,
+    options.kind,
 )
 
 

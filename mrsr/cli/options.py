@@ -13,6 +13,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from mrsr.image.acquisition import NOISE_MODELS
+from mrsr.image.kind import Kind
 from mrsr.utils import checks, resources
 from mrsr.utils.errors import InputError, OptionError
 from mrsr.utils.runtime import Runtime
@@ -140,6 +141,12 @@ slice_thickness = click.option(
     type=float,
     metavar="MM",
     help="Where it differs from the slices' spacing.",
+)
+kind = click.option(
+    "--kind",
+    type=click.Choice(["auto", *map(str, Kind)]),
+    default="auto",
+    help="What the image is. auto asks its name, its header and its values.",
 )
 noise_model = click.option(
     "--noise-model",

@@ -12,7 +12,7 @@ from mrsr.utils.runtime import Runtime
 @click.option(
     "--method",
     type=click.Choice(registry.UNCERTAINTIES),
-    help="[default: predicted, the only calibrated one, if the model has it; else flips]",
+    help="[default: predicted, the only calibrated one]",
 )
 @infer.settings
 @click.option("--mean", type=options.FILE, metavar="FILE", help="Also write the restored image.")

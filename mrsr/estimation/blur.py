@@ -1,4 +1,4 @@
-"""The acquisition, worked out from the scan itself by a small perceptron over `features`."""
+"""The blur along each axis, worked out from the scan itself by a small perceptron over `features`."""
 
 from functools import cache
 from pathlib import Path
@@ -7,7 +7,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from mrsr.estimation import features
-from mrsr.image.acquisition import AcquisitionParameters, Origin, Profile
+from mrsr.image.acquisition import SLICE_KINDS, SMOOTH, Profile
 from mrsr.image.grid import ALIKE, Grid
 from mrsr.image.normalisation import Normalised
 from mrsr.image.orientation import Orientation
@@ -31,46 +31,64 @@ UNBLURRED, GAUSSIANS = slice(0, 2), slice(5, None)
 # Sharpening a scan that was never blurred is the one mistake that ends far below a spline.
 # So until the unblurred candidates are ruled out, their chances count this many times over.
 CAUTION = 4.0
-# Up to this many mm, a blurred scan cannot be told from a soft one, and a spline loses little.
-FINE_VOXEL = 1.55
+SMOOTH_CHANCE = 0.35  # of a Gaussian blur, from which an axis that is not a slice axis is only interpolated
+# So is one with under SHORTEST samples, and one with under SHORT unless it is clearly truncated k-space.
+SHORTEST, SHORT = 14, 20
+# Below this `roughness`, an axis is smoother than any that the perceptron learnt from. Within thick slices
+# a wrong guess costs the least, and across them the most.
+MIN_ROUGHNESS = {"volume": 2.05, "within slices": 1.6, "across slices": 2.35}
 
 
-def parameters(scan: np.ndarray, grid: Grid) -> AcquisitionParameters:
-    """Return the profiles of least expected cost, and the noise."""
+def profiles(scan: np.ndarray, grid: Grid) -> tuple[Profile, ...]:
+    """Return the profiles of least expected cost. Only a slice axis is ever taken to be blurred."""
     turn = Orientation.nearest(grid.affine)
-    normalised = Normalised.from_scan(turn.data(scan))
-    data, turned = normalised.data, turn.grid(grid)
-    if turned.thick_axis is not None:
-        data = banding.removed(data, turned.thick_axis)
-    outputs = _perceptron(features.gather(data, turned.voxel))
-    return _conclude(outputs[list(turn.inverse.order)], grid, normalised.scale.span)
+    data, turned = Normalised.from_scan(turn.data(scan)).data, turn.grid(grid)
+    data = banding.removed(data, turn.order.index(grid.slice_axis))
+    # Only the voxels' proportions count, so that a mouse is judged as a person is.
+    voxel = turned.voxel / turned.voxel.min() * (2 if turned.thick_axis is None else 1)
+    logits = _perceptron(features.gather(data, voxel))[list(turn.inverse.order), : len(CANDIDATES)]
+    roughness = np.array([features.roughness(data, axis) for axis in turn.inverse.order])
+    return safe(tuple(_conclude(logits, roughness, grid, axis) for axis in range(3)), grid)
 
 
-def _conclude(outputs: np.ndarray, grid: Grid, span: float) -> AcquisitionParameters:
-    """Decide from a row an axis: the candidates' logits, the logit of noise, and the log of its level."""
-    profiles = []
-    for axis in range(3):
-        thick = axis == grid.thick_axis
-        # Axes with like voxels were acquired alike, so they pool their evidence.
-        alike = np.abs(np.log(grid.voxel / grid.voxel[axis])) <= np.log(ALIKE)
-        profile = _choose(outputs[alike, : len(CANDIDATES)].mean(axis=0), grid.voxel[axis], thick)
-        if grid.shape[axis] < features.MIN_SIDE:
-            profile = Profile("box", 0.8) if thick else Profile("kspace")
-        elif profile.kind == "gaussian" and not thick:
-            profile = Profile("fsl")  # by far the commonest Gaussian that blurs several axes
-        profiles.append(profile)
-    noisy, level = outputs[:, len(CANDIDATES) :].mean(axis=0)
-    noise = float(np.exp(min(level, -1.0))) if noisy > 0 else 0.0
-    return AcquisitionParameters(tuple(profiles), noise * span, Origin.VOXELS)
+def safe(guessed: tuple[Profile, ...], grid: Grid) -> tuple[Profile, ...]:
+    """Leave any blur in that does not lie across slices: a smooth scan cannot be told from a blurred one."""
+    instead = {"fsl": SMOOTH, "gaussian": SMOOTH, "box": Profile("point")}
+    return tuple(
+        p if axis == grid.thick_axis and p.kind in SLICE_KINDS else instead.get(p.kind, p)
+        for axis, p in enumerate(guessed)
+    )
 
 
-def _choose(logits: np.ndarray, voxel: float, thick: bool) -> Profile:
-    if voxel <= FINE_VOXEL:
-        return CANDIDATES[np.argmax(logits[UNBLURRED])]
-    chances = np.exp(logits - np.logaddexp.reduce(logits))
+def _conclude(logits: np.ndarray, roughness: np.ndarray, grid: Grid, axis: int) -> Profile:
+    # Axes with like voxels were acquired alike, so they pool their evidence.
+    alike = np.abs(np.log(grid.voxel / grid.voxel[axis])) <= np.log(ALIKE)
+    alike &= np.array(grid.shape) >= (features.MIN_SIDE if axis == grid.thick_axis else SHORTEST)
+    if not alike.any():
+        return Profile("box", 0.8) if axis == grid.thick_axis else SMOOTH
+    place = (
+        "volume"
+        if grid.thick_axis is None
+        else "across slices"
+        if axis == grid.thick_axis
+        else "within slices"
+    )
+    if roughness[alike].mean() < MIN_ROUGHNESS[place]:
+        return SMOOTH
+    pooled = logits[alike].mean(axis=0)
+    chances = np.exp(pooled - np.logaddexp.reduce(pooled))
+    if axis == grid.thick_axis:
+        return _across_slices(chances)
+    if chances[GAUSSIANS].sum() > SMOOTH_CHANCE:
+        return SMOOTH
+    if max(np.compress(alike, grid.shape)) < SHORT:
+        return Profile("kspace") if chances[0] > 0.8 else SMOOTH
+    return Profile("kspace" if chances[0] > 0.5 else "point")
+
+
+def _across_slices(chances: np.ndarray) -> Profile:
     kspace, point = chances[UNBLURRED]
-    # Soft anatomy sampled at points looks like a box, so it takes slices or a wider blur to rule that out.
-    ruled_out = kspace < 0.03 and point < (0.35 if thick else 0.1 + 0.4 * chances[GAUSSIANS].sum())
+    ruled_out = kspace < 0.03 and point < 0.35
     chances[UNBLURRED] *= 0 if ruled_out else CAUTION
     return CANDIDATES[np.argmin(chances @ _cost())]
 

@@ -31,6 +31,17 @@ def gather(scan: np.ndarray, voxel: np.ndarray) -> np.ndarray:
     return np.hstack([own, others, geometry, spectra, np.tile(_noise(scan), (3, 1))]).astype(np.float32)
 
 
+def roughness(scan: np.ndarray, axis: int) -> float:
+    """The size of fourth differences over that of second ones, outside any mask: from 0 up to 4.
+
+    It says how much of the finest detail lies near the Nyquist frequency. White noise gives 3.4.
+    """
+    lines = _lines(scan, axis)[0]
+    inside = np.lib.stride_tricks.sliding_window_view(lines != 0, 5, axis=0).all(axis=-1)
+    second, fourth = np.abs(np.diff(lines, 2, axis=0)[1:-1]), np.abs(np.diff(lines, 4, axis=0))
+    return float((fourth.sum(where=inside) + 4 * TINY) / (second.sum(where=inside) + TINY))
+
+
 def _lines(scan: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
     """Return lines through tissue as columns, and what each has that its neighbours have not."""
     cube = np.moveaxis(scan, axis, 0)

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 KINDS = ("fsl", "kspace", "gaussian", "box", "point")
+# A smooth axis has no detail near its Nyquist frequency. Whether it was blurred cannot be told.
+RECORDED_KINDS = (*KINDS, "smooth")
 SLICE_KINDS = ("gaussian", "box")
 NOISE_MODELS = ("rician", "gaussian")
-MAX_FACTOR = 8.0  # the largest that networks are trained for
+# The most that networks are trained for. The noise is on the unit intensity scale.
+MAX_FACTOR, MAX_NOISE = 8.0, 0.045
 
 
 class Origin(StrEnum):
@@ -31,11 +34,14 @@ class Profile:
     wraps: bool = True
 
     def __post_init__(self) -> None:
-        if self.kind not in KINDS or not 0 < self.relative_width < float("inf"):
+        if self.kind not in RECORDED_KINDS or not 0 < self.relative_width < float("inf"):
             raise ValueError(f"no such profile: {self.kind}, {self.relative_width} thick")
 
     def __str__(self) -> str:
         return f"{self.kind} {self.relative_width:.3g}" if self.kind in SLICE_KINDS else self.kind
+
+
+SMOOTH = Profile("smooth")
 
 
 @dataclass(frozen=True)
@@ -45,3 +51,4 @@ class AcquisitionParameters:
     profiles: tuple[Profile, ...]
     noise: float
     origin: Origin
+    bands: tuple[float, ...] = (1.0, 1.0, 1.0)  # the share of each axis's spectrum that is not zero-filled

@@ -9,7 +9,8 @@ import numpy as np
 AIR = 0.06
 # And a voxel further from zero than this is an outlier.
 CEILING = 4.0
-RINGING = 0.05  # the most of a magnitude image's dark voxels that a spline takes below zero
+RIPPLE = 0.003  # a value no further below zero than this is an interpolator's
+RINGING = 0.12  # the most of a magnitude image's dark voxels that a spline takes below zero
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,10 @@ def is_magnitude(unit: np.ndarray) -> bool:
     """Noise about zero makes half of the air negative. Resampling a magnitude image leaves far less so."""
     if unit.min() >= 0:
         return True
-    negative = np.count_nonzero(unit < 0)
-    return bool(negative < RINGING * (negative + np.count_nonzero((unit > 0) & (unit < AIR))))
+    negative = np.count_nonzero(unit < -RIPPLE)
+    return bool(
+        negative < RINGING * (negative + np.count_nonzero((unit != 0) & (unit >= -RIPPLE) & (unit < AIR)))
+    )
 
 
 def without_outliers(unit: np.ndarray) -> np.ndarray:
@@ -69,21 +72,6 @@ def without_outliers(unit: np.ndarray) -> np.ndarray:
     near = [tame[tuple((places + step).clip(0, np.subtract(unit.shape, 1)).T)] for step in steps]
     tame[tuple(places.T)] = np.median(near, axis=0)
     return tame
-
-
-def masked(data: np.ndarray) -> np.ndarray:
-    """The exact zeros in or beside a region of them. In integer data, a lone one is just a value."""
-
-    def grown(mask: np.ndarray) -> np.ndarray:
-        result = mask.copy(order="K")
-        for axis in range(3):
-            wider, along = np.moveaxis(result, axis, 0), np.moveaxis(mask, axis, 0)
-            wider[1:] |= along[:-1]
-            wider[:-1] |= along[1:]
-        return result
-
-    zero = data == 0
-    return zero & grown(grown(grown(~grown(~zero))))
 
 
 def _percentile(ordered: np.ndarray, percent: float) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from math import comb
 
 import numpy as np
 
@@ -39,19 +40,33 @@ def linear(at: Sampling) -> np.ndarray:
     return np.maximum(1 - np.abs(positions[:, None] - np.arange(at.length)), 0)
 
 
-def spline(at: Sampling) -> np.ndarray:
-    """The interpolating cubic spline of the axis continued by its end values."""
-    margin = 12  # the prefilter's response is down to 1e-7 by here
+def spline(at: Sampling, degree: int = 3) -> np.ndarray:
+    """The interpolating spline, of odd degree, of the axis continued by its end values."""
+    margin, reach = 6 * (degree - 1), (degree + 1) // 2  # the prefilter's response is down to 1e-7 by here
     knots = np.arange(-margin, at.length + margin)
 
     def basis(positions: np.ndarray) -> np.ndarray:
         distance = np.abs(positions[:, None] - knots)
-        return (np.maximum(2 - distance, 0) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6
+        near = distance < reach
+        terms = (
+            (-1) ** k * comb(degree + 1, k) * np.maximum(reach - k - distance[near], 0) ** degree
+            for k in range(reach)
+        )
+        values = np.zeros(distance.shape)
+        values[near] = sum(terms)
+        return values
 
     continued = np.eye(at.length)[np.clip(knots, 0, at.length - 1)]
     positions = np.clip(at.positions, -2, at.length + 1)
     matrix = basis(positions) @ np.linalg.solve(basis(knots), continued)
     return flush_to_zero(matrix / matrix.sum(axis=1, keepdims=True))
+
+
+def quintic(at: Sampling) -> np.ndarray:
+    """Truer than the cubic spline, which takes over near the ends, since it rings less far there."""
+    inward = np.minimum(at.positions, at.length - 1 - at.positions)
+    share = np.clip((inward[:, None] - 2) / 2, 0, 1)
+    return share * spline(at, 5) + (1 - share) * spline(at)
 
 
 def flush_to_zero(matrix: np.ndarray) -> np.ndarray:

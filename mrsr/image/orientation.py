@@ -7,6 +7,8 @@ from nibabel import orientations
 
 from mrsr.image.grid import Grid
 
+SLAB = 8  # slices: fewer make an axis count as the thick one
+
 
 @dataclass(frozen=True)
 class Orientation:
@@ -21,6 +23,13 @@ class Orientation:
         axes, signs = orientations.io_orientation(mapping).T
         order = np.argsort(axes)
         return cls(tuple(order.tolist()), tuple((signs[order] < 0).tolist()))
+
+    @classmethod
+    def thickest_last(cls, grid: Grid) -> "Orientation":
+        """One axis order whatever the file's: the thickest last, and otherwise right, anterior, superior."""
+        sides = np.array(grid.shape)
+        sizes = np.where(sides < SLAB, SLAB * grid.voxel.max() / sides, grid.voxel)
+        return cls.nearest(grid.affine).ascending(sizes / sizes.min())
 
     def ascending(self, values: np.ndarray) -> "Orientation":
         """Reorder the axes by a value of each old axis. Those within a tenth or so keep their order."""

@@ -1,13 +1,14 @@
 """How mrsr made a volume, and the record in which headers and sidecars store that."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from math import inf
 from typing import Any
 
 from mrsr import __version__
-from mrsr.image.acquisition import Origin, Profile
+from mrsr.image.acquisition import SMOOTH, Origin, Profile
+from mrsr.image.kind import Kind
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,15 @@ class RecordedAcquisition:
         )
 
 
+PARSERS: dict[str, Callable[[Any], Any]] = {
+    "acquisition": RecordedAcquisition.from_record,
+    "known_from": Origin,
+    "assumed_from": Origin,
+    "bands": tuple,
+    "kind": Kind,
+}
+
+
 @dataclass(frozen=True)
 class Provenance:
     """The fields' names are the record's keys, so they never change. A field that is None is left out."""
@@ -47,6 +57,9 @@ class Provenance:
     unchanged: bool | None = None  # the scan was already on the grid asked for
     acquisition: RecordedAcquisition | None = None
     known_from: Origin | None = None  # set where `acquisition` is this volume's own, and not its input's
+    assumed_from: Origin | None = None  # set where it is its input's
+    bands: Sequence[float] | None = None  # of a zero-filled input, as in `AcquisitionParameters`
+    kind: Kind | None = None
     sigma: float | None = None  # the noise that `denoise` removed
     residual: bool | None = None  # the volume is that noise
     method: str | None = None  # of an uncertainty map, as are the next two
@@ -61,6 +74,25 @@ class Provenance:
         own = self.command == "downsample" or self.known_from is not None
         return self.acquisition if own and self.acquisition else RecordedAcquisition()
 
+    def assumptions(self) -> str:
+        """In one line, what restoring the scan assumed, and from where; empty if nothing."""
+        if self.kind is Kind.LABELS and not self.unchanged:
+            return "resampled as labels; give --kind magnitude if it is a scan"
+        if not (self.acquisition and self.assumed_from):
+            return ""
+        profiles, bands = self.acquisition.profiles, self.bands or (1, 1, 1)
+        axes = [
+            f"{p} ({band:.0%} measured)" if band < 1 else str(p)
+            for p, band in zip(profiles, bands, strict=True)
+        ]
+        words = (
+            f"assumed {', '.join(axes)} from {self.assumed_from}, and noise of {self.acquisition.noise:.3g}"
+        )
+        words += " in a signed map" * (self.kind is Kind.SIGNED)
+        if profiles == (SMOOTH,) * 3:
+            return f"{words}; so it is only interpolated, unless --acquisition names a blur"
+        return words
+
     def method_record(self) -> dict[str, Any]:
         """The part of the record that names the method."""
         return {key: value for key in ("command", "model", "weights") if (value := getattr(self, key))}
@@ -72,12 +104,9 @@ class Provenance:
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Provenance":
-        """An acquisition that cannot be read, such as a later version's, is left out."""
+        """A value that cannot be read, such as a later version's, is left out."""
         values = {field.name: record[field.name] for field in fields(cls) if field.name in record}
-        acquisition, origin = values.pop("acquisition", None), values.pop("known_from", None)
-        with suppress(KeyError, TypeError, ValueError):
-            values |= {
-                "acquisition": acquisition and RecordedAcquisition.from_record(acquisition),
-                "known_from": origin and Origin(origin),
-            }
+        for key, parse in PARSERS.items():
+            with suppress(KeyError, TypeError, ValueError):
+                values[key] = parse(values.pop(key))
         return cls(**values)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mrsr.image import kernels, prior, separable
-from mrsr.image.grid import Grid, Sampling, samplings
+from mrsr.image.grid import TOLERANCE, Grid, Sampling, samplings
 from mrsr.image.orientation import Orientation
 
 
@@ -27,9 +27,21 @@ def onto(data: np.ndarray, source: Grid, target: Grid, method: str) -> np.ndarra
     )
 
 
-def signed_like(scan: np.ndarray, image: np.ndarray) -> np.ndarray:
-    """Undershoot is no part of a magnitude image, so clip it in place. A signed scan keeps its sign."""
-    return np.maximum(image, 0, out=image) if scan.min() >= 0 else image
+def covered(mask: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
+    """Which of the target's voxels have their centres within, or on the edge of, one of the mask's."""
+    turn = Orientation.nearest(target.indices_in(source))
+    turned = turn.grid(target)
+    if not turned.is_parallel_to(source):
+        return _oblique(mask.view(np.uint8), source, target, order=0).view(bool)
+    # Growing last keeps the intermediate masks small.
+    for axis, at in sorted(enumerate(samplings(turned, source)), key=lambda pair: -pair[1].step):
+        if not at.is_identity:
+            below, above = (np.round(at.positions + side * TOLERANCE).astype(int) for side in (-1, 1))
+            before, mask = mask, mask.take(below, axis, mode="clip")
+            lines, edges = np.moveaxis(mask, axis, 0), below != above
+            lines[edges] |= np.moveaxis(before.take(above[edges], axis, mode="clip"), axis, 0)
+            lines[~_inside(at.positions, at.length)] = False
+    return turn.inverse.data(mask)
 
 
 def _inside(positions: np.ndarray, length: int) -> np.ndarray:

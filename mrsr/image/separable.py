@@ -54,9 +54,10 @@ class SeparableMap:
     def _beside(self, x: Any) -> Sequence[Any]:
         if isinstance(x, np.ndarray):
             return self._matrices
-        if x.device not in self._by_device:
-            self._by_device[x.device] = [m if m is None else x.new_tensor(m) for m in self._matrices]
-        return self._by_device[x.device]
+        # A tensor made for inference cannot take part in training.
+        if (place := (x.device, x.is_inference())) not in self._by_device:
+            self._by_device[place] = [m if m is None else x.new_tensor(m) for m in self._matrices]
+        return self._by_device[place]
 
 
 def apply(matrices: Sequence[Any], x: Any) -> Any:

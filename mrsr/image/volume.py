@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,12 @@ class Volume:
     @property
     def frames(self) -> list[np.ndarray]:
         """The 3D volumes of a series, or the only one."""
-        return [self.data] if self.data.ndim == 3 else list(np.moveaxis(self.data, 3, 0))
+        return frames(self.data)
+
+    @cached_property
+    def first_filled(self) -> int:
+        """The number of the first frame that is not blank."""
+        return next((number for number, frame in enumerate(self.frames) if frame.any()), 0)
 
     def noting(self, **fields: Any) -> "Volume":
         """Return one of mrsr's volumes with these fields of its provenance set."""
@@ -51,10 +57,14 @@ class Volume:
         else:
             outputs, shape = [], (*grid.shape, self.data.shape[3])
             for index, parts in enumerate(map(method, self.frames)):
-                outputs = outputs or [np.empty(shape, np.float32, order="F") for _ in parts]
+                outputs = outputs or [np.empty(shape, part.dtype, order="F") for part in parts]
                 for output, part in zip(outputs, parts, strict=True):
                     output[..., index] = part
         return [replace(self, data=data, grid=grid, provenance=provenance, missing=None) for data in outputs]
+
+
+def frames(data: np.ndarray) -> list[np.ndarray]:
+    return [data] if data.ndim == 3 else list(np.moveaxis(data, 3, 0))
 
 
 def filled(data: np.ndarray, missing: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from mrsr.image.acquisition import KINDS, Origin, Profile
+from mrsr.image.acquisition import RECORDED_KINDS, Origin, Profile
 from mrsr.image.grid import Grid
 from mrsr.image.provenance import Provenance, RecordedAcquisition
 
@@ -41,7 +41,7 @@ def decode(text: bytes, grid: Grid) -> Provenance | None:
     with suppress(ValueError, KeyError):
         name, version, command, mark, axes, noise, *rest = text.decode().split()
         if name == "mrsr" and mark[1:] == _mark(grid):
-            kinds = {kind[0]: kind for kind in KINDS}
+            kinds = {kind[0]: kind for kind in RECORDED_KINDS}
             profiles = (None if w == NONE else Profile(kinds[w[:1]], float(w[1:])) for w in axes.split(","))
             model, weights, *_ = *rest, None, None
             return Provenance(

@@ -1,17 +1,18 @@
 """From a scan and any target grid to the tidy problem that a solver expects, and back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import prod
 
 import numpy as np
 
-from mrsr.image import kernels, prior, resampling, separable
-from mrsr.image.acquisition import MAX_FACTOR, AcquisitionParameters
-from mrsr.image.grid import Grid, samplings
+from mrsr.image import kernels, output_grid, prior, resampling, separable
+from mrsr.image.acquisition import MAX_FACTOR, SMOOTH, AcquisitionParameters, Profile
+from mrsr.image.grid import ALIKE, Grid, Sampling, samplings
 from mrsr.image.intensity import Scale
 from mrsr.image.normalisation import Normalised
 from mrsr.image.orientation import Orientation
+from mrsr.physics.band_split import BandSplit
 from mrsr.physics.operators import SeparableOperator
 
 # Takes a scan on the unit intensity scale and its acquisition; returns the image on the fine grid.
@@ -19,6 +20,8 @@ Solver = Callable[[np.ndarray, SeparableOperator], np.ndarray]
 
 # An axis enlarged by less than this is only resampled.
 MIN_FACTOR = 1.05
+# On the unit intensity scale. Sharp scans have this much noise of their own, so it is left in.
+KEPT_NOISE = 0.009
 MARGIN = 12  # the scan's voxels kept around a target that covers only a part of it
 # Networks are trained for MAX_FACTOR on one axis, and this on the rest. Past that, a spline goes on.
 MAX_OTHER_FACTORS = 4.0
@@ -34,40 +37,40 @@ class InverseProblem:
     def __init__(
         self, scan: np.ndarray, source: Grid, target: Grid, parameters: AcquisitionParameters
     ) -> None:
-        self.whole, self.target, self.scale = scan, target, Scale.from_data(scan)
+        self.target, self.scale = target, Scale.from_data(scan)
         box, source = _around(source, target)
         fine = _covering(source, target)
         turn = Orientation.nearest(source.affine).ascending(source.voxel / fine.voxel)
         scan, self.source, fine = turn.data(scan[box]), turn.grid(source), turn.grid(fine)
-        self.filled = np.not_equal(scan, 0, order="C")
         normalised = Normalised.from_scan(scan, self.scale)
         self.excess = normalised.excess  # only interpolated
-        self.scan, coarse = _matched(normalised.data, self.source, fine)
-
-        profiles = [parameters.profiles[axis] for axis in turn.order]
+        self.fine, profiles = fine, [parameters.profiles[axis] for axis in turn.order]
+        bands = np.array(parameters.bands)[list(turn.order)]
+        scan, coarse = _matched(normalised.data, self.source, fine, profiles, bands)
         for axis, at in enumerate(samplings(coarse, fine)):
             if profiles[axis].kind == "kspace" and not at.is_identity:
-                profiles[axis] = replace(profiles[axis], wraps=prior.wraps(self.scan, axis, at))
-        self.operator = SeparableOperator(fine, coarse, profiles, parameters.noise / self.scale.span)
+                profiles[axis] = replace(profiles[axis], wraps=prior.wraps(scan, axis, at))
+        noise = np.sqrt(max((parameters.noise / self.scale.span) ** 2 - KEPT_NOISE**2, 0))
+        self.scan, self.operator = scan, SeparableOperator(fine, coarse, profiles, float(noise))
+
+        # Networks know voxels that are near cubes. Much finer pixels add mostly zero-filling or grain.
+        kept = [axis not in self.operator.sampled_axes for axis in range(3)]
+        steps = fine.voxel[self.operator.sampled_axes].min(initial=np.inf) / fine.voxel
+        steps = np.where(kept & (steps > ALIKE) & (np.array(fine.shape) > MARGIN * steps), steps, 1)
+        self.split = BandSplit(scan, self.operator, steps) if steps.max() > 1 else None
+        if self.split:
+            self.scan, self.operator = self.split.scan, self.split.operator
 
     def image(self, solution: np.ndarray) -> np.ndarray:
+        solution = self.split.joined(solution) if self.split else solution
         if self.excess is not None:
-            solution += resampling.onto(self.excess, self.source, self.operator.fine, "spline")
-        return resampling.signed_like(self.whole, self._placed(self.scale.from_unit(solution), "spline"))
+            solution += resampling.onto(self.excess, self.source, self.fine, "spline")
+        return resampling.onto(self.scale.from_unit(solution), self.fine, self.target, "spline")
 
     def deviation(self, deviation: np.ndarray) -> np.ndarray:
         """The same for the solution's standard deviation."""
         deviation *= np.float32(self.scale.span)
-        return self._placed(deviation, "linear")
-
-    def _placed(self, image: np.ndarray, method: str) -> np.ndarray:
-        if not self.filled.all():
-            # Exact zeros are a mask, and other tools read them so: between them, nothing may ring.
-            along, filled = samplings(self.operator.fine, self.source), self.filled.astype(np.float32)
-            near = [None if at.is_identity else kernels.linear(at).astype(np.float32) for at in along]
-            for box in separable.slabs(image.shape):
-                image[box] *= separable.part(near, filled, box) > 0
-        return resampling.onto(image, self.operator.fine, self.target, method)
+        return resampling.onto(deviation, self.operator.fine, self.target, "linear")
 
 
 def values(source: Grid, target: Grid, copies: int) -> int:
@@ -81,9 +84,7 @@ def values(source: Grid, target: Grid, copies: int) -> int:
 def _around(source: Grid, target: Grid) -> tuple[tuple[slice, ...], Grid]:
     """The part of the scan that surrounds the target."""
     low, high = target.extent_in(source)
-    first = np.maximum(np.floor(low) - MARGIN, 0).astype(int)
-    stop = np.minimum(np.ceil(high) + MARGIN + 1, source.shape).astype(int)
-    return tuple(map(slice, first, stop)), source.lattice(stop - first, 1, first)
+    return output_grid.part(source, np.floor(low) - MARGIN, np.ceil(high) + MARGIN + 1)
 
 
 def _covering(source: Grid, target: Grid) -> Grid:
@@ -102,16 +103,22 @@ def _covering(source: Grid, target: Grid) -> Grid:
     return turned.lattice(np.maximum(np.subtract(stops, starts), 1), 1, starts)
 
 
-def _matched(data: np.ndarray, coarse: Grid, fine: Grid) -> tuple[np.ndarray, Grid]:
-    """Put the axes that gain no resolution on the fine grid's voxels."""
-    along = samplings(fine, coarse)
-    same = [at.step > 1 / MIN_FACTOR for at in along]
-    matrices = [
-        kernels.lanczos(at) if s and not at.is_identity else None for at, s in zip(along, same, strict=True)
-    ]
-    grid = coarse.lattice(
-        np.where(same, fine.shape, coarse.shape),
-        np.where(same, [at.step for at in along], 1),
-        np.where(same, [at.first for at in along], 0),
-    )
+def _matched(
+    data: np.ndarray, coarse: Grid, fine: Grid, profiles: Sequence[Profile], bands: np.ndarray
+) -> tuple[np.ndarray, Grid]:
+    """Put axes that can gain nothing on the fine grid's voxels, and zero-filled ones on their true ones."""
+    matrices, along = [], []
+    for axis, (at, back) in enumerate(zip(samplings(fine, coarse), samplings(coarse, fine), strict=True)):
+        if at.step > 1 / MIN_FACTOR:
+            kernel = kernels.lanczos
+        elif profiles[axis] == SMOOTH:
+            kernel = kernels.quintic
+        else:
+            longest = MAX_FACTOR if axis == 2 else MAX_OTHER_FACTORS
+            count = min(round(at.length * max(bands[axis], back.step / longest)), at.length)
+            at = Sampling(at.length, count, (at.length / count - 1) / 2, at.length / count)
+            kernel = kernels.quintic  # a low-pass filter would spread the kinks that the magnitude made
+        matrices.append(None if at.is_identity else kernel(at))
+        along.append(at)
+    grid = coarse.lattice([at.count for at in along], [at.step for at in along], [at.first for at in along])
     return separable.apply(matrices, data), grid

@@ -17,7 +17,7 @@ def axis_matrix(profile: Profile, at: Sampling) -> np.ndarray:
             return kernels.fsl(at)
         case "kspace":
             return kernels.fourier(at, profile.wraps)
-        case "point":
+        case "point" | "smooth":
             return kernels.spline(at)
         case "gaussian":
             return kernels.gaussian(at, width * kernels.FWHM_TO_SIGMA)

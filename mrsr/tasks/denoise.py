@@ -10,8 +10,8 @@ import numpy as np
 from mrsr import registry
 from mrsr.estimation import acquisition
 from mrsr.estimation.acquisition import Overrides
-from mrsr.image.grid import Grid
-from mrsr.image.intensity import is_magnitude, masked
+from mrsr.estimation.content import Content
+from mrsr.image.kind import Kind
 from mrsr.image.normalisation import Normalised
 from mrsr.image.orientation import Orientation
 from mrsr.image.provenance import Provenance
@@ -23,7 +23,6 @@ from mrsr.utils.runtime import Runtime
 # Takes a scan on the unit intensity scale, its noise if known, and whether that is Rician.
 # Returns the denoised scan, and the noise that it assumed. It may write over the scan.
 Method = Callable[[np.ndarray, float | None, bool], tuple[np.ndarray, float]]
-SLAB = 8  # slices: fewer make an axis count as the thick one
 
 
 class Denoiser:
@@ -52,32 +51,30 @@ class Denoiser:
     ) -> Volume:
         """`sigma` is in the scan's units. The noise `model` is Rician if the scan is a magnitude image."""
         self.budget.reserve(self.copies * prod(volume.grid.shape) + (1 + self.outputs) * volume.data.size)
+        content = Content.from_volume(volume, overrides.kind, overrides.named_kind)
+        content.check_intensities(labels_too=True)
+        volume = content.standard()
         if sigma and 0 < (spread := np.ptp(volume.data)) < sigma:
             raise InputError(
                 f"sigma {sigma:g} exceeds the scan's whole range, {spread:g}; give it in those units"
             )
-        turn = _turn(volume.grid)
-        positive, levels = volume.data.min() >= 0, []
+        turn = Orientation.thickest_last(volume.grid)
+        rician, levels = model == "rician" if model else content.kind is Kind.MAGNITUDE, []
 
         def denoise(scan: np.ndarray) -> np.ndarray:
             normalised = Normalised.from_scan(turn.data(scan))
             unit, scale = normalised.data, normalised.scale
-            rician = model == "rician" if model else not scale.floor and is_magnitude(unit)
-            image, level = self.method(unit, sigma and min(max(sigma / scale.span, 1e-6), 1), rician)
+            image, level = self.method(
+                unit,
+                sigma and min(max(sigma / scale.span, 1e-6), 1),
+                rician and (bool(model) or not scale.floor),
+            )
             if normalised.excess is not None:
                 np.copyto(image, scale.to_unit(turn.data(scan)), where=normalised.excess != 0)
             levels.append(level * scale.span)
-            image = scale.from_unit(turn.inverse.data(image))
-            # Exact zeros are a mask, and other tools read them so.
-            image[masked(scan)] = 0
-            return np.maximum(image, 0, out=image) if positive else image
+            return scale.from_unit(turn.inverse.data(image))
 
-        provenance = acquisition.carried(self.provenance, volume, overrides, noise=0.0)
-        return volume.map(denoise, volume.grid, provenance).noting(sigma=float(np.median(levels)))
-
-
-def _turn(grid: Grid) -> Orientation:
-    """One axis order whatever the file's: the thickest last, and otherwise right, anterior, superior."""
-    sides = np.array(grid.shape)
-    sizes = np.where(sides < SLAB, SLAB * grid.voxel.max() / sides, grid.voxel)
-    return Orientation.nearest(grid.affine).ascending(sizes / sizes.min())
+        provenance = acquisition.carried(self.provenance, volume, overrides, 0.0)
+        return content.restored(volume.map(denoise, volume.grid, provenance)).noting(
+            kind=content.kind, sigma=float(np.median(levels))
+        )

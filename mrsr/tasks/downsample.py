@@ -1,11 +1,17 @@
 """A coarse, noisy scan made from a fine one."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mrsr.estimation import acquisition
+from mrsr.estimation.acquisition import Overrides
+from mrsr.estimation.content import Content
+from mrsr.image import labels
 from mrsr.image.acquisition import Profile
 from mrsr.image.grid import TOLERANCE, Grid
 from mrsr.image.intensity import Scale
+from mrsr.image.kind import Kind
 from mrsr.image.provenance import Provenance, RecordedAcquisition
 from mrsr.image.volume import Volume
 from mrsr.physics import noise
@@ -22,6 +28,7 @@ def scan(
     model: str | None = None,
     seed: int = 0,
     width: float = 1.0,
+    overrides: Overrides | None = None,
 ) -> Volume:
     """Scan `volume` on `coarse`, and record how.
 
@@ -32,15 +39,27 @@ def scan(
     factors = coarse.voxel / volume.grid.voxel
     if factors.min() < 1 - TOLERANCE:
         raise InputError(f"it has {volume.grid}, and {coarse} are finer; use `mrsr infer` to upsample")
+    overrides = overrides or Overrides()
+    content = Content.from_volume(volume, overrides.kind, overrides.named_kind)
+    if percent and content.kind is Kind.LABELS and not (overrides.kind or overrides.named_kind):
+        content = Content.from_volume(
+            volume, Kind.MAGNITUDE
+        )  # flat regions that are to get noise are a phantom
+    content.check_intensities(labels_too=bool(percent))
+    if content.kind is Kind.LABELS:
+        return labels.onto(volume, coarse, Provenance("downsample", kind=content.kind))
+    # Zeros are air, which a scanner blurs and adds noise to. Any other background is padding.
+    padded = content.background != 0
+    volume = content.standard(continued=True) if padded else volume
     changed = factors > 1 + 1e-6
-    profiles: tuple[Profile, ...] = (Profile(kind, width, wraps=False),) * 3
+    profiles: tuple[Profile, ...] = (Profile(kind, width),) * 3
     if thickness is not None:
         axis = coarse.slice_axis
         if not changed[axis]:
             raise InputError("the slices stay as they are, so --slice-thickness has nothing to set")
         profiles = acquisition.with_thickness(profiles, coarse, axis, thickness)
-    operator = SeparableOperator(volume.grid, coarse, profiles)
-    magnitude = volume.data.min() >= 0
+    operator = SeparableOperator(volume.grid, coarse, [replace(profile, wraps=False) for profile in profiles])
+    magnitude = content.kind is Kind.MAGNITUDE and volume.data.min() >= 0
     sigma = percent / 100 * Scale.from_data(volume.data).bright if percent else 0.0
     rng = np.random.default_rng(seed)
 
@@ -53,6 +72,8 @@ def scan(
 
     earlier = acquisition.recorded(volume).profiles
     noted = [new if differs else old for new, old, differs in zip(profiles, earlier, changed, strict=True)]
-    return volume.map(
-        acquire, coarse, Provenance("downsample", acquisition=RecordedAcquisition(tuple(noted), sigma))
+    provenance = Provenance(
+        "downsample", acquisition=RecordedAcquisition(tuple(noted), sigma), kind=content.kind
     )
+    result = volume.map(acquire, coarse, provenance)
+    return content.restored(result) if padded else result

@@ -1,14 +1,15 @@
 """Facts about a scan or a model, as `info` shows them."""
 
 import re
-from math import prod
+from math import isnan, prod
 from pathlib import Path
 from typing import Any
 
 import nibabel as nib
 
 from mrsr import registry
-from mrsr.estimation import acquisition
+from mrsr.estimation import acquisition, kind
+from mrsr.estimation.content import Content
 from mrsr.image.intensity import Scale
 from mrsr.io import checkpoint_metadata, files, images, sidecar
 from mrsr.utils.errors import concerning
@@ -40,9 +41,10 @@ def model(name: str) -> dict[str, Any]:
 def scan(source: str) -> dict[str, Any]:
     volume = images.read(source)
     grid = volume.grid
-    given = acquisition.Overrides(sidecar=sidecar.beside(source))
     with concerning(files.describe(source)):
-        parameters = acquisition.resolve(volume, given)
+        content = Content.from_volume(volume, suggested=kind.named(source))
+        standard = content.standard()
+        parameters = acquisition.resolve(standard, acquisition.Overrides(sidecar=sidecar.beside(source)))
     made = volume.provenance and {"version": volume.provenance.version} | volume.provenance.method_record()
     return {
         "shape": list(volume.data.shape),
@@ -50,8 +52,15 @@ def scan(source: str) -> dict[str, Any]:
         "orientation": "".join(nib.aff2axcodes(grid.affine)),
         "thick_axis": grid.thick_axis,
         "range": {"from": float(volume.data.min()), "to": float(volume.data.max())},
+        "kind": content.kind,
+        "background": None
+        if content.mask is None
+        else "NaN"
+        if isnan(content.background)
+        else content.background,
         "acquisition": [str(profile) for profile in parameters.profiles],
+        "measured_band": list(parameters.bands),
         "known_from": parameters.origin,
         "noise": parameters.noise,
-        "noise_percent": 100 * parameters.noise / Scale.from_data(volume.data).bright,
+        "noise_percent": 100 * parameters.noise / Scale.from_data(standard.data).bright,
     } | ({"made_by_mrsr": made} if made else {})

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from mrsr import registry
 from mrsr.estimation.acquisition import Overrides
-from mrsr.image.acquisition import AcquisitionParameters
+from mrsr.estimation.content import Content
+from mrsr.image.acquisition import SMOOTH, AcquisitionParameters, Profile
 from mrsr.image.grid import Grid
 from mrsr.image.intensity import Scale
 from mrsr.image.volume import Volume
@@ -28,7 +30,11 @@ ROUNDING = 1e-12  # a mean variance under this, on the unit intensity scale, is 
 
 
 class UncertaintyEstimator:
-    """With no `method`, takes the best of those that the model allows."""
+    """`predicted` serves every model: one that cannot predict its own error borrows the default network's.
+
+    If that network's output is the mean of what the truth may be, and its map the deviation, then any other
+    image's expected squared error is that variance plus the squared difference between the two.
+    """
 
     def __init__(
         self, upsampler: Upsampler, method: str | None, strengths: Sequence[float] = STRENGTHS, seed: int = 0
@@ -36,37 +42,60 @@ class UncertaintyEstimator:
         self.upsampler, self.strengths, self.seed = upsampler, strengths, seed
         # Any solver but a network's is a plain function.
         self.model: Any = upsampler.solver if hasattr(upsampler.solver, "network") else None
-        allowed = ["predicted"] if self.model and self.model.network.predicts_error() else []
-        allowed += ["flips", "dropout", "noise"] if self.model and self.model.network.sites() else ["flips"]
+        allowed = [
+            "predicted",
+            "flips",
+            *["dropout", "noise"] * bool(self.model and self.model.network.sites()),
+        ]
         self.method = method or allowed[0]
         if self.method not in allowed:
             raise InputError(
                 f"{upsampler.model} has no {method} uncertainty; use --method {' or '.join(allowed)}"
             )
+        if self.method == "predicted" and not (self.model and self.model.network.predicts_error()):
+            from mrsr.neural.inference.super_resolution import SuperResolutionNetwork
 
-    def __call__(
-        self, volume: Volume, target: Grid, overrides: Overrides | None = None
-    ) -> tuple[Volume, Volume]:
+            self.model = SuperResolutionNetwork(
+                registry.locate(registry.DEFAULT), upsampler.runtime, upsampler.budget
+            )
+
+    def __call__(self, volume: Volume, target: Grid, overrides: Overrides) -> tuple[Volume, Volume]:
         """Return the standard deviation, and the volume that `Upsampler` gives."""
+        content = Content.from_volume(volume, overrides.kind, overrides.named_kind)
+        content.check_intensities(labels_too=True)
         if target.matches(volume.grid):
             image = self.upsampler(volume, target, overrides)
             deviation = replace(image, data=np.zeros_like(image.data))
         else:
-            copies = 1 if self.method == "predicted" else SAMPLING_COPIES
-            acquisitions, provenance = self.upsampler.prepare(volume, target, overrides, 2, copies)
-            image, deviation = volume.map_several(
+            self.upsampler.reserve(volume, target, 2, 2 if self.method == "predicted" else SAMPLING_COPIES)
+            standard, acquisitions, provenance = self.upsampler.prepare(content, overrides)
+            image, deviation = standard.map_several(
                 lambda scan: self._frame(scan, volume.grid, target, next(acquisitions)), target, provenance
             )
+            image, deviation = content.restored(image), content.masked(deviation, 0)
         return deviation.noting(command="uncertainty", method=self.method), image
 
     def _frame(
-        self, scan: np.ndarray, source: Grid, target: Grid, parameters: AcquisitionParameters | None
+        self, scan: np.ndarray, source: Grid, target: Grid, parameters: AcquisitionParameters
     ) -> tuple[np.ndarray, np.ndarray]:
-        if self.method == "flips" or parameters is None:
-            return self._flips(scan, source, target, parameters)
+        # A smooth scan is only interpolated, but it may be a blurred one, and the map must allow for that.
+        blurred = replace(
+            parameters, profiles=tuple(Profile("fsl") if p == SMOOTH else p for p in parameters.profiles)
+        )
+        if self.method == "flips":
+            estimate, deviation = self._flips(scan, source, target, blurred)
+        else:
+            estimate, deviation = self._network(InverseProblem(scan, source, target, blurred))
+        if blurred == parameters and (self.method == "flips" or self.model is self.upsampler.solver):
+            return estimate, deviation
+        image = self.upsampler.frame(scan, source, target, parameters)
+        if self.method == "predicted":
+            np.hypot(deviation, np.subtract(estimate, image, out=estimate), out=deviation)
+        return image, deviation
+
+    def _network(self, problem: InverseProblem) -> tuple[np.ndarray, np.ndarray]:
         from mrsr.neural.inference import uncertainty
 
-        problem = InverseProblem(scan, source, target, parameters)
         given = self.model, problem.scan, problem.operator
         if not problem.operator.sampled_axes:
             image, deviation = problem.scan, np.zeros_like(problem.scan)
@@ -79,7 +108,7 @@ class UncertaintyEstimator:
         return problem.image(image), problem.deviation(deviation)
 
     def _flips(
-        self, scan: np.ndarray, source: Grid, target: Grid, parameters: AcquisitionParameters | None
+        self, scan: np.ndarray, source: Grid, target: Grid, parameters: AcquisitionParameters
     ) -> tuple[np.ndarray, np.ndarray]:
         """Mirror the world eight ways, which mirrors what a solver sees and leaves the output in place.
 

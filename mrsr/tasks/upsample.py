@@ -3,26 +3,30 @@
 import importlib
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from math import prod
 
 import numpy as np
 
 from mrsr import registry
-from mrsr.estimation import acquisition
+from mrsr.estimation import acquisition, noise
 from mrsr.estimation.acquisition import Overrides
-from mrsr.image import output_grid, resampling
-from mrsr.image.acquisition import AcquisitionParameters
+from mrsr.estimation.content import Content
+from mrsr.image import labels, output_grid, resampling
+from mrsr.image.acquisition import MAX_NOISE, SMOOTH, AcquisitionParameters, Origin
 from mrsr.image.grid import Grid
+from mrsr.image.intensity import Scale
+from mrsr.image.kind import Kind
 from mrsr.image.provenance import Provenance, RecordedAcquisition
 from mrsr.image.volume import Volume
 from mrsr.physics import inverse_problem
 from mrsr.physics.inverse_problem import InverseProblem, Solver
+from mrsr.tasks.denoise import Denoiser
 from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
 
 # Held at once beside the input and the output, unless a solver says otherwise.
-INPUT_COPIES, WORKING_COPIES = 4, 1
+INPUT_COPIES, WORKING_COPIES = 5, 1
 
 
 class Upsampler:
@@ -47,38 +51,91 @@ class Upsampler:
         self, volume: Volume, target: Grid | None = None, overrides: Overrides | None = None
     ) -> Volume:
         """Restore `volume` on `target`: by default, at 1 mm on every axis coarser than 1.1 mm."""
-        target = target or output_grid.default(volume.grid)
+        target, overrides = target or output_grid.default(volume.grid), overrides or Overrides()
+        content = Content.from_volume(volume, overrides.kind, overrides.named_kind)
+        provenance = replace(self.provenance, kind=content.kind)
         if target.matches(volume.grid):
-            provenance = acquisition.carried(self.provenance, volume, overrides or Overrides())
-            return replace(volume, grid=target, provenance=provenance).noting(unchanged=True)
-        acquisitions, provenance = self.prepare(volume, target, overrides)
-        return volume.map(
+            return _unchanged(content, target, overrides, provenance)
+        content.check_intensities()
+        if content.kind is Kind.LABELS:
+            self.reserve(volume, target, copies=labels.COPIES)
+            return labels.onto(volume, target, provenance)
+        if self.model in registry.INTERPOLATORS:
+            self.reserve(volume, target, copies=1)
+            interpolated = partial(self.frame, source=volume.grid, target=target, parameters=None)
+            return content.restored(content.standard(continued=True).map(interpolated, target, provenance))
+        self.reserve(volume, target)
+        standard, acquisitions, provenance = self.prepare(content, overrides)
+        result = standard.map(
             lambda scan: self.frame(scan, volume.grid, target, next(acquisitions)), target, provenance
         )
+        return content.restored(result)
+
+    def reserve(self, volume: Volume, target: Grid, outputs: int = 1, copies: int = 0) -> None:
+        """Check the job. `copies` are the volumes that the caller works in, beside its `outputs`."""
+        output_grid.check(volume.grid, target)
+        values = 2 * volume.data.size + (INPUT_COPIES - 1) * prod(volume.grid.shape)
+        values += (outputs * len(volume.frames) + copies) * prod(target.shape)
+        if self.model not in registry.INTERPOLATORS:
+            values += inverse_problem.values(volume.grid, target, self.copies)
+        self.budget.reserve(values)
 
     def prepare(
-        self, volume: Volume, target: Grid, overrides: Overrides | None, outputs: int = 1, copies: int = 0
-    ) -> tuple[Iterator[AcquisitionParameters | None], Provenance]:
-        """Check the job. Return how each frame was acquired, and the output's record.
-
-        `copies` are the volumes that the caller works in, beside its `outputs`.
-        """
-        output_grid.check(volume.grid, target)
-        values = volume.data.size + INPUT_COPIES * prod(volume.grid.shape)
-        values += (outputs * len(volume.frames) + copies) * prod(target.shape)
-        if self.model in registry.INTERPOLATORS:
-            self.budget.reserve(values + prod(target.shape))
-            return iter([None] * len(volume.frames)), self.provenance
-        self.budget.reserve(values + inverse_problem.values(volume.grid, target, self.copies))
-        parameters = acquisition.resolve(volume, overrides or Overrides())
+        self, content: Content, overrides: Overrides
+    ) -> tuple[Volume, Iterator[AcquisitionParameters], Provenance]:
+        """Return the volume to restore, how each of its frames was acquired, and the output's provenance."""
+        # The estimators know a mask by its zeros.
+        masked = content.standard()
+        parameters = acquisition.resolve(masked, overrides)
+        if parameters.origin is not Origin.OPTIONS:
+            parameters = self._cautious(parameters, masked, content.kind)
         provenance = replace(
-            self.provenance, acquisition=RecordedAcquisition(parameters.profiles, parameters.noise)
+            self.provenance,
+            kind=content.kind,
+            acquisition=RecordedAcquisition(parameters.profiles, parameters.noise),
+            assumed_from=parameters.origin,
+            bands=parameters.bands if min(parameters.bands) < 1 else None,
         )
-        if volume.data.ndim == 3:
-            return iter([parameters]), provenance
+        if self._denoises_first(parameters, masked, content.kind):
+            masked = self._denoiser(masked, None, None, Overrides(kind=content.kind))
+            parameters = replace(parameters, noise=0.0)
         # The volumes of a series share their profiles, but not their noise.
-        alone = (acquisition.resolve(replace(volume, data=scan), Overrides()) for scan in volume.frames)
-        return (replace(parameters, noise=own.noise) for own in alone), provenance
+        each = (
+            parameters
+            if number == masked.first_filled or not parameters.noise
+            else replace(parameters, noise=noise.level(scan, masked.grid))
+            for number, scan in enumerate(masked.frames)
+        )
+        return masked if content.fades else content.standard(continued=True), each, provenance
+
+    def _cautious(
+        self, parameters: AcquisitionParameters, volume: Volume, kind: Kind
+    ) -> AcquisitionParameters:
+        """Only interpolate where the model would do no better."""
+        # A t-map, say, is unlike any scan, and its noise is a part of what it says.
+        if kind is Kind.SIGNED and not acquisition.recorded(volume).noise and _too_noisy(parameters, volume):
+            return AcquisitionParameters((SMOOTH,) * 3, 0.0, Origin.VOXELS)
+        if self.model != "wiener":
+            return parameters
+        # A linear method has no blur to undo in these, and cannot go past a band.
+        pairs = zip(parameters.profiles, parameters.bands, strict=True)
+        profiles = tuple(
+            SMOOTH if profile.kind == "point" or band < 1 else profile for profile, band in pairs
+        )
+        return AcquisitionParameters(profiles, parameters.noise, parameters.origin)
+
+    def _denoises_first(self, parameters: AcquisitionParameters, volume: Volume, kind: Kind) -> bool:
+        """Whether a network would meet more noise than it was trained for, in a scan of some size."""
+        return (
+            hasattr(self.solver, "network")
+            and kind is Kind.MAGNITUDE
+            and prod(volume.grid.shape) > noise.MIN_SIDE**3
+            and _too_noisy(parameters, volume)
+        )
+
+    @cached_property
+    def _denoiser(self) -> Denoiser:
+        return Denoiser(registry.DENOISER, self.runtime, 1)
 
     def frame(
         self,
@@ -88,9 +145,29 @@ class Upsampler:
         parameters: AcquisitionParameters | None,
         solver: Solver | None = None,
     ) -> np.ndarray:
-        if parameters is None:
-            return resampling.signed_like(scan, resampling.onto(scan, source, target, self.model))
+        """Restore one 3D scan, with another `solver` than the model's if given."""
+        if parameters is None or self.model in registry.INTERPOLATORS:
+            return resampling.onto(scan, source, target, self.model)
         problem = InverseProblem(scan, source, target, parameters)
         if not problem.operator.sampled_axes:
             return problem.image(problem.scan)
         return problem.image((solver or self.solver)(problem.scan, problem.operator))
+
+
+def _too_noisy(parameters: AcquisitionParameters, volume: Volume) -> bool:
+    return parameters.noise > MAX_NOISE * Scale.from_data(volume.frames[volume.first_filled]).span
+
+
+def _unchanged(content: Content, target: Grid, overrides: Overrides, provenance: Provenance) -> Volume:
+    volume = content.volume
+    if content.kind is Kind.LABELS:
+        return labels.onto(volume, target, replace(provenance, unchanged=True))
+    provenance = acquisition.carried(
+        provenance, content.standard(), overrides, acquisition.recorded(volume).noise
+    )
+    result = replace(volume, grid=target, provenance=provenance).noting(unchanged=True)
+    return (
+        content.masked(replace(result, data=volume.data.copy()), np.nan)
+        if np.isnan(content.background)
+        else result
+    )

@@ -73,9 +73,17 @@ def test_both_of_fslpys_alignments_are_restored(origin, brain, tmp_path, out):
     )
     scores = {}
     for model in ("linear", "spline", "wiener", "lean"):
-        mrsr("infer", "--model", model, "--like", truth, source, out)
+        mrsr("infer", "--model", model, "--acquisition", "fsl", "--like", truth, source, out)
         scores[model] = psnr(load(out), load(truth))
     assert scores["linear"] + 1 < scores["spline"] < scores["wiener"] - 2 < scores["lean"] - 3
+
+
+def test_it_says_what_it_assumed_and_from_where_unless_quiet(tmp_path, out):
+    source = save(tmp_path / "t2.nii", phantom((20, 22, 8)), np.diag([1, 1, 5, 1]))
+    (tmp_path / "t2.json").write_text('{"MRAcquisitionType": "2D", "SliceThickness": 4}')
+    (line,) = mrsr("infer", "--model", "wiener", source, out).stderr.decode().splitlines()
+    assert "box 0.8 from the sidecar" in line
+    assert not mrsr("infer", "--quiet", "--model", "wiener", source, out).stderr
 
 
 def test_sinc_is_fourier_zero_filling(tmp_path, out, rng):

@@ -3,11 +3,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import ndimage
+from scipy import ndimage, signal
 
 from mrsr.estimation import acquisition
 from mrsr.estimation.acquisition import Overrides
-from mrsr.image.acquisition import Profile
+from mrsr.image.acquisition import SMOOTH, Origin, Profile
+from mrsr.image.grid import Grid
+from mrsr.image.provenance import Provenance, RecordedAcquisition
+from mrsr.image.volume import Volume
 from mrsr.io import sidecar
 from mrsr.io.sidecar import Sidecar
 from mrsr.physics import noise
@@ -20,18 +23,46 @@ def unlabelled(volume, factor, kind, **more):
 
 
 @pytest.mark.parametrize("factor", [2, 3])
-@pytest.mark.parametrize("kind", ["fsl", "kspace"])
-def test_the_kind_is_found_from_the_voxels(kind, factor, brain):
+@pytest.mark.parametrize(("kind", "found"), [("fsl", "smooth"), ("kspace", "kspace")])
+def test_no_blur_is_guessed_but_across_slices(kind, found, factor, brain):
     parameters = acquisition.resolve(unlabelled(brain, factor, kind), Overrides())
-    assert [p.kind for p in parameters.profiles] == [kind] * 3
-    assert (parameters.noise, parameters.origin) == (0, "the scan")
+    assert [p.kind for p in parameters.profiles] == [found] * 3
+    assert parameters.noise < 0.009 * brain.data.max() and parameters.origin == "the scan"
 
 
 def test_a_soft_scan_is_not_taken_for_a_blurred_one(brain):
-    soft = replace(brain, data=ndimage.gaussian_filter(brain.data, 1))
-    assert (
-        acquisition.resolve(unlabelled(soft, 3, "kspace"), Overrides()).profiles == (Profile("kspace"),) * 3
+    soft = unlabelled(replace(brain, data=ndimage.gaussian_filter(brain.data, 1)), 3, "kspace")
+    assert {p.kind for p in acquisition.resolve(soft, Overrides()).profiles} <= {"kspace", "smooth"}
+
+
+@pytest.mark.parametrize("beside", [Sidecar(), Sidecar("3D", 2), Sidecar("2D", 2, 2)])
+@pytest.mark.parametrize("sigma", [1, 2, 4])
+def test_a_smoothed_scan_is_smooth_whatever_its_sidecar(sigma, beside, brain):
+    soft = unlabelled(replace(brain, data=ndimage.gaussian_filter(brain.data, sigma)), 2, "point")
+    assert acquisition.resolve(soft, Overrides(sidecar=beside)).profiles == (SMOOTH,) * 3
+
+
+@pytest.mark.parametrize(("factor", "kind"), [((1, 1, 4), "gaussian"), (2, "box"), (1.4, "kspace")])
+def test_the_voxels_size_in_mm_does_not_matter(factor, kind, brain):
+    person = unlabelled(brain, factor, kind)
+    mouse = replace(person, grid=Grid(person.grid.shape, np.diag([0.1, 0.1, 0.1, 1]) @ person.grid.affine))
+    assert acquisition.resolve(mouse, Overrides()) == acquisition.resolve(person, Overrides())
+
+
+def test_a_blur_that_an_earlier_release_guessed_is_not_undone(brain):
+    guess = Provenance(
+        "denoise", acquisition=RecordedAcquisition((Profile("fsl"),) * 3), known_from=Origin.VOXELS
     )
+    stored = replace(unlabelled(brain, 2, "fsl"), provenance=guess)
+    assert acquisition.resolve(stored, Overrides()).profiles == (SMOOTH,) * 3
+
+
+def test_a_sidecar_shows_zero_filling_in_a_slab_too_thin_for_its_spectrum(brain):
+    slab = Volume(
+        signal.resample(signal.resample(brain.data, 21, axis=2), 42, axis=2)[..., 10:30],
+        Grid((72, 80, 20), np.diag([1, 1, 2, 1])),
+    )
+    assert acquisition.resolve(slab, Overrides(sidecar=Sidecar("3D", 4, 2))).bands[2] == 0.5
 
 
 def test_thick_slices_are_found_on_any_axis(brain):

@@ -62,11 +62,27 @@ def test_the_seed_decides_the_samples():
     assert np.array_equal(a, b) and not np.array_equal(a, c)
 
 
-def test_a_model_that_cannot_predict_names_what_works(scan, out):
-    assert "flips or dropout or noise" in refusal(
-        "uncertainty", "--model", "unet", "--method", "predicted", scan, out
+def test_a_model_with_nothing_to_perturb_names_what_works(scan, out):
+    assert "predicted or flips" in refusal(
+        "uncertainty", "--model", "wiener", "--method", "dropout", scan, out
     )
-    assert b"says nothing" in mrsr("uncertainty", "--model", "spline", "--factor", 2, scan, out).stderr
+    flips = "uncertainty", "--model", "spline", "--method", "flips", "--factor", 2
+    assert b"says nothing" in mrsr(*flips, scan, out).stderr
+
+
+@pytest.mark.parametrize(
+    ("model", "factor", "kind"), [("unet", (1, 1, 4), "box"), ("spline", 2, "kspace"), ("lean", 3, "fsl")]
+)
+def test_the_default_map_is_calibrated_for_any_model_even_where_it_only_interpolates(
+    model, factor, kind, brain
+):
+    truth = image_of(brain.data[:48] + 2 * np.random.default_rng(0).random((48, 80, 84)))
+    low = api.Downsample(factor=factor, acquisition=kind)(truth)
+    low = image_of(voxels(low), low.affine)
+    deviation, image = map(voxels, api.Uncertainty(model, like=truth).outputs(low))
+    covered = np.abs(image - voxels(truth)) <= 1.645 * deviation
+    assert 0.85 < covered[brain.data[:48] > 20].mean() < 0.995
+    np.testing.assert_allclose(image, voxels(api.Infer(model, like=truth)(low)), atol=1e-3)
 
 
 def test_variance_and_blocks_summarise_the_same_map():

@@ -52,7 +52,7 @@ class TargetRanges:
     inserts: Uniform = Uniform(1, 8)
     #: Lesions are painted in, and those of a patch are all irregular or all smooth.
     with_lesions: Share = 0.27
-    irregular: Share = 0.45
+    irregular: Share = 0.3
     irregular_lesions: LesionRanges = IRREGULAR
     smooth_lesions: LesionRanges = LesionRanges()
 

@@ -12,7 +12,7 @@ from mrsr.neural.data.distributions import Choice, LogNormal, LogUniform, Share,
 from mrsr.neural.data.draws import Array, per_voxel
 from mrsr.neural.data.fields import EllipsoidRanges, Ellipsoids, Waves
 
-OVERSHOOT = 9.0  # how many more times an error counts where it takes a lesion past its own level
+OVERSHOOT = 19.0  # how many more times an error counts where it takes a lesion past its own level
 BRIGHTEST = 8.0  # on the unit intensity scale
 
 
@@ -20,7 +20,7 @@ BRIGHTEST = 8.0  # on the unit intensity scale
 class LesionRanges:
     """The defaults are for smooth ellipsoids with crisp edges, as cysts are. Lengths are in voxels."""
 
-    count: Uniform = Uniform(3, 13)
+    count: Uniform = Uniform(6, 16)
     radius: Uniform | LogUniform = Uniform(1.8, 4.5)
     shape: EllipsoidRanges = EllipsoidRanges()
     #: The standard deviation of the log of the radius around the outline, and its correlation length.
@@ -49,7 +49,7 @@ IRREGULAR = LesionRanges(
     ratio=Choice(Uniform(1.2, 1.9), Uniform(0.45, 0.85), weights=(3, 1)),
     transparency=Uniform(0.1, 0.5),
     emphasis=1.0,
-    tolerance=0.1,
+    tolerance=0.03,
 )
 
 

@@ -6,17 +6,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mrsr.estimation import noise
 from mrsr.image import separable
 from mrsr.neural import device, filters
 from mrsr.neural.inference import foreground, tiling
 from mrsr.neural.inference.model import TiledNetwork
-from mrsr.neural.networks import noise_estimator, noise_features
+from mrsr.neural.networks import noise_estimator
 from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
 
 
 class DenoisingNetwork(TiledNetwork):
-    min_side = 2 * noise_features.BLOCK
+    min_side = noise.MIN_SIDE
 
     def __init__(self, path: Path, runtime: Runtime, budget: Budget) -> None:
         super().__init__(path, runtime, budget, "denoise")

@@ -9,14 +9,13 @@ import torch
 from torch import Tensor
 
 from mrsr.image import separable
-from mrsr.image.acquisition import MAX_FACTOR
+from mrsr.image.acquisition import MAX_FACTOR, MAX_NOISE
 from mrsr.physics.operators import SeparableOperator
 from mrsr.physics.profiles import response
 
 # Where a profile's frequency response is read, in units of the scan's Nyquist frequency.
 FREQUENCIES = (0.5, 0.85, 1.3)
 PER_AXIS = 2 + len(FREQUENCIES)
-MAX_NOISE = 0.045  # the most that training draws, and so that networks are told
 ROUGHNESSES = 6  # of the noise along each axis, then of the anatomy
 WHITE = 1.15  # the roughness of white noise
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import STRAIGHT, psnr
-from scipy import ndimage
+from scipy import ndimage, signal
 
 from mrsr import registry
 from mrsr.estimation.acquisition import Overrides
@@ -16,6 +16,7 @@ from mrsr.image.orientation import Orientation
 from mrsr.image.volume import Volume
 from mrsr.io.sidecar import Sidecar
 from mrsr.tasks import downsample
+from mrsr.tasks.denoise import Denoiser
 from mrsr.tasks.upsample import Upsampler
 from mrsr.utils.runtime import Runtime
 
@@ -139,15 +140,40 @@ def test_a_stripped_background_stays_exactly_zero(brain, lean):
 
 
 @pytest.mark.parametrize("depth", [0.03, 0.1])
-@pytest.mark.parametrize(("factor", "sidecar"), [((1, 1, 4), Sidecar()), (2, Sidecar("2D", 2, 2))])
-def test_banding_is_at_most_half_a_splines(factor, sidecar, depth, brain, lean, spline):
-    low, overrides = replace(coarse(brain, "gaussian", factor), provenance=None), Overrides(sidecar=sidecar)
+@pytest.mark.parametrize(("within", "across", "sidecar"), [(1, 4, Sidecar()), (2, 2, Sidecar("2D", 2, 2))])
+def test_banding_is_at_most_half_a_splines(within, across, sidecar, depth, brain, lean, spline):
+    low, overrides = (
+        replace(
+            coarse(coarse(brain, "kspace", (within, within, 1)), "gaussian", (1, 1, across)), provenance=None
+        ),
+        Overrides(sidecar=sidecar),
+    )
     banded = replace(low, data=low.data * np.float32(1 + depth * (-1) ** np.arange(low.grid.shape[2])))
     left = {
         model: np.std(model(banded, None, overrides).data - model(low, None, overrides).data)
         for model in (lean, spline)
     }
     assert left[lean] < 0.5 * left[spline]
+
+
+@pytest.mark.parametrize("sigma", [1, 2.5])
+@pytest.mark.parametrize("factor", [2, (1, 1, 2)])
+def test_a_smooth_template_is_no_worse_than_a_spline(factor, sigma, brain, lean, spline):
+    smooth = replace(brain, data=ndimage.gaussian_filter(brain.data, sigma))
+    low = replace(coarse(smooth, "point", factor), provenance=None)
+    assert psnr(lean(low).data, smooth.data) > psnr(spline(low).data, smooth.data) - 0.1
+
+
+def test_zero_filled_partitions_are_restored_past_their_band(brain, lean, spline):
+    filled = np.abs(signal.resample(signal.resample(brain.data, 21, axis=2), 42, axis=2))
+    low = Volume(filled, brain.grid.lattice(filled.shape, (1, 1, 2), 0))
+    assert psnr(lean(low, brain.grid).data, brain.data) > psnr(spline(low, brain.grid).data, brain.data) + 0.7
+
+
+def test_more_noise_than_the_network_knows_is_removed_as_by_denoise(brain, lean):
+    low = replace(coarse(brain, "box", (1, 1, 4), percent=9), provenance=None)
+    denoised = Denoiser("net", Runtime(), 1)(low, None, None, Overrides())
+    assert psnr(lean(low).data, brain.data) > psnr(lean(denoised).data, brain.data) - 0.1
 
 
 def test_a_series_is_restored_frame_by_frame(brain, lean):

@@ -1,8 +1,9 @@
 """Where voxels lie in the world."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,6 +28,8 @@ class Grid:
 
     shape: tuple[int, ...]
     affine: np.ndarray
+    # The NIfTI header that it was read from, if any. An output on this grid has that header's forms.
+    header: Any = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "shape", tuple(int(n) for n in self.shape))
@@ -79,6 +82,14 @@ class Grid:
         skew = np.abs(linear - np.diag(np.diag(linear))) @ self.shape / np.abs(linear).max(axis=1)
         return bool((np.diag(linear) > 0).all() and skew.max() < TOLERANCE)
 
+    def planes_across(self, other: "Grid", axis: int) -> tuple[int, "Sampling"] | None:
+        """This grid's axis whose planes are parallel to `other`'s across `axis`, and where they lie there."""
+        row = self.indices_in(other)[axis]
+        own = int(np.argmax(np.abs(row[:3])))
+        if np.delete(np.abs(row[:3]) * self.shape, own).sum() >= TOLERANCE:
+            return None
+        return own, Sampling(other.shape[axis], self.shape[own], row[3], row[own])
+
     def lattice(self, shape: ArrayLike, step: ArrayLike, first: ArrayLike) -> "Grid":
         """Return the grid whose voxel i lies at this one's index `first + step * i`."""
         mapping = np.eye(4)
@@ -120,6 +131,12 @@ class Sampling:
     def is_identity(self) -> bool:
         drift = np.abs(self.positions - np.arange(self.count)).max()
         return self.count == self.length and abs(self.step - 1) < TOLERANCE and bool(drift < TOLERANCE)
+
+    @property
+    def is_selection(self) -> bool:
+        """Whether the points are consecutive voxels, in either direction."""
+        nearest = np.clip(np.round(self.positions), 0, self.length - 1)
+        return abs(abs(self.step) - 1) < TOLERANCE and bool(abs(self.positions - nearest).max() < TOLERANCE)
 
 
 def samplings(points: Grid, within: Grid) -> list[Sampling]:

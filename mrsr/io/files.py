@@ -33,6 +33,8 @@ def reading(source: Location) -> Iterator[IO[bytes]]:
         if source != PIPE:
             with Path(source).open("rb") as stream:
                 yield stream
+        elif sys.stdin is None:
+            raise InputError("it is closed; pipe data in or name a file")
         elif sys.stdin.isatty():
             raise InputError("it is a terminal; pipe data in or name a file")
         else:
@@ -44,10 +46,16 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
 
 
+def _standard_output() -> IO[bytes]:
+    if sys.stdout is None:
+        raise InputError("standard output is closed; redirect it to a file or a pipe")
+    return sys.stdout.buffer
+
+
 def check_writable(target: Location) -> None:
     """Refuse a target that cannot take binary data, before any work is spent on it."""
     if target == PIPE:
-        if sys.stdout.isatty():
+        if _standard_output().isatty():
             raise InputError("standard output is a terminal; pipe it on or name a file")
         return
     path = Path(target)
@@ -62,21 +70,37 @@ def writing(target: Location, binary: bool = True) -> Iterator[IO[bytes]]:
     """Open `target` so that a file appears whole or not at all, and an older one survives a failure."""
     if binary or target != PIPE:
         check_writable(target)
-    with concerning("standard output" if target == PIPE else target):
-        if target == PIPE:
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
-        elif _is_stream(Path(target)):
-            with Path(target).open("wb") as stream:
-                yield stream
-        else:
-            with _replacing(Path(target)) as stream:
-                yield stream
+    if target == PIPE:
+        stream = _standard_output()
+        with concerning("standard output"):
+            yield stream
+            stream.flush()
+        return
+    with (
+        concerning(target),
+        Path(target).open("wb") if is_stream(target) else _replacing(Path(target)) as stream,
+    ):
+        yield stream
 
 
-def _is_stream(path: Path) -> bool:
-    """Whether it is a device, a named pipe or an open descriptor, which a rename would replace."""
-    return str(path.parent) in DESCRIPTORS or (path.exists() and not path.is_file())
+def is_stream(target: Location) -> bool:
+    """Whether it is a pipe, a device or an open descriptor, which a rename would replace."""
+    path = Path(target)
+    return target == PIPE or str(path.parent) in DESCRIPTORS or (path.exists() and not path.is_file())
+
+
+def is_same(first: Location, second: Location) -> bool:
+    """Whether both name one file that exists."""
+    paths = Path(first), Path(second)
+    return PIPE not in (first, second) and all(map(Path.exists, paths)) and Path.samefile(*paths)
+
+
+def held(path: Path) -> bytes:
+    """The file's bytes, if it exists."""
+    if not path.is_file():
+        return b""
+    with reading(path) as stream:
+        return stream.read()
 
 
 def remove_partial(targets: Sequence[Path]) -> None:
@@ -109,13 +133,31 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
-SUFFIXES = (".nii.gz", ".nii", ".mgz", ".mgh")
+STREAMED = (".nii.gz", ".nii", ".mgz", ".mgh")
+# The file of voxels in a pair, and that of its header.
+PAIRS = {".img": ".hdr", ".brik": ".head", ".rec": ".par"}
+COMPRESSED = ("", ".gz", ".bz2", ".zst")
+VOXELS = tuple(suffix + end for suffix in PAIRS for end in COMPRESSED)
+# Formats that nibabel must open by name.
+NAMED = (".nii.bz2", ".nii.zst", *(s + end for s in (".mnc", *PAIRS.values()) for end in COMPRESSED))
+SUFFIXES = STREAMED + NAMED + VOXELS
+
+
+def suffix(path: Location) -> str:
+    """A file's image suffix in lower case, or nothing."""
+    return next((s for s in SUFFIXES if Path(path).name.lower().endswith(s)), "")
 
 
 def stem(path: Location) -> str:
     """A file's name without its image suffix."""
-    name = Path(path).name
-    return next((name[: -len(s)] for s in SUFFIXES if name.lower().endswith(s)), name)
+    return Path(path).name[: -len(suffix(path)) or None]
+
+
+def header_of(path: Location) -> Path:
+    """The header's file, for the voxels of a pair that has one; for any other path, itself."""
+    headers = [header for voxels, header in PAIRS.items() if suffix(path).startswith(voxels)]
+    endings = [case + end for header in headers for case in (header, header.upper()) for end in COMPRESSED]
+    return next(filter(Path.is_file, (sibling(path, ending) for ending in endings)), Path(path))
 
 
 def sibling(path: Location, ending: str) -> Path:

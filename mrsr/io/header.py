@@ -2,7 +2,9 @@
 
 import json
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
+from math import prod
 from typing import Any
 
 import nibabel as nib
@@ -17,6 +19,13 @@ log = logging.getLogger(__name__)
 
 MILLIMETRES = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and microns
 COMMENT = 6  # the extension code for plain text
+AFNI_SPACES = {"ANAT": 2, "TLRC": 3, "MNI": 4}  # NIfTI's codes for them
+FORMS = (
+    *("qform_code", "quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
+    *("sform_code", "srow_x", "srow_y", "srow_z"),
+)
+SPACE, TIME = 0o7, 0o70  # the bits of `xyzt_units`
+REVERSED_SLICE_CODES = {1: 2, 2: 1, 3: 4, 4: 3, 5: 6, 6: 5}
 # NIfTI's intent codes.
 STATISTICS = range(2, 25)
 LABELS = (1002, 1003)
@@ -25,25 +34,48 @@ QUANTITIES = (1001, 1004, 1005, 1006, 1007, 1011)  # estimates, matrices, vector
 
 def _millimetres(header: Any) -> np.ndarray:
     """The 4x4 map from the header's spatial unit to millimetres."""
-    unit = MILLIMETRES.get(int(header["xyzt_units"]) & 7, 1.0)
+    unit = MILLIMETRES.get(int(header["xyzt_units"]) & SPACE, 1.0)
     return np.diag([unit, unit, unit, 1.0])
 
 
-def as_nifti(header: Any, affine: np.ndarray | None = None) -> Any:
+def as_nifti(header: Any, affine: np.ndarray | None = None, order: Sequence[int] | None = None) -> Any:
     """Return a NIfTI header as it is, and for another format one with the same geometry.
 
-    An Analyze header cannot hold a position, so its image's `affine` must be given.
+    Most other headers cannot hold a position, so their image's `affine` must be given. `order` is
+    that of `axis_order`.
     """
     if isinstance(header, nib.Nifti1Header):
         return header
     converted, affine = nib.Nifti1Header(), header.get_best_affine() if affine is None else affine
-    converted.set_data_shape(header.get_data_shape())
-    converted.set_sform(affine, 1)
-    converted.set_qform(affine, 1)
-    converted.set_xyzt_units("mm", "msec")
-    if len(header.get_zooms()) > 3:
-        converted["pixdim"][4] = header.get_zooms()[3]
+    shape, zooms = header.get_data_shape(), header.get_zooms()
+    order = order or range(len(shape))
+    converted.set_data_shape([shape[axis] for axis in order])
+    code = AFNI_SPACES.get(header.get_space(), 1) if isinstance(header, nib.brikhead.AFNIHeader) else 1
+    converted.set_sform(affine, code)
+    converted.set_qform(affine, code)
+    # A qform cannot hold shear, and is coarse near a half turn.
+    if _forms_differ(converted):
+        converted["qform_code"] = 0
+    converted.set_xyzt_units("mm", "msec" if isinstance(header, nib.MGHImage.header_class) else "sec")
+    if len(order) > 3:
+        converted["pixdim"][4] = zooms[order[3]]
     return converted
+
+
+def axis_order(image: Any) -> list[int]:
+    """A nibabel image's axes, with those of space first. MINC puts time before them."""
+    axes = range(len(image.shape))
+    if not isinstance(image.dataobj, nib.minc1.MincImageArrayProxy):
+        return list(axes)
+    names = image.dataobj.minc_file._dim_names
+    return sorted(axes, key=lambda axis: not names[axis].endswith("space"))
+
+
+def from_image(image: Any) -> Any:
+    """A NIfTI header for a nibabel image. It follows the image's affine, which a caller may have changed."""
+    if isinstance(image, nib.Nifti1Pair):
+        return type(image)(image.dataobj, image.affine, image.header).header
+    return as_nifti(image.header, image.affine, axis_order(image))
 
 
 def _qform(header: Any) -> np.ndarray | None:
@@ -73,18 +105,28 @@ def _affine(header: Any) -> np.ndarray:
     return _formless(header) if qform is None else qform
 
 
-def grid_of(header: Any, name: str) -> Grid:
-    grid = Grid(_shape(header), _millimetres(header) @ _affine(header))
+def _forms_differ(header: Any) -> bool:
     qform = _qform(header)
-    if qform is None and not header["sform_code"]:
+    return qform is not None and not np.allclose(qform, _affine(header), atol=0.01 * header["pixdim"][1])
+
+
+def _grid(header: Any) -> Grid:
+    return Grid(_shape(header), _millimetres(header) @ _affine(header), header)
+
+
+def grid_of(header: Any, name: str) -> Grid:
+    """The header's grid, with a note on any doubt about it."""
+    grid = _grid(header)
+    if _qform(header) is None and not header["sform_code"]:
         log.warning("%s: the header has no sform or qform; using its voxel sizes alone", name)
-    elif qform is not None and not np.allclose(qform, _affine(header), atol=0.01 * header["pixdim"][1]):
+    elif _forms_differ(header):
         log.warning("%s: the qform and sform differ; using the sform and carrying both", name)
     return grid
 
 
-def provenance_of(header: Any, grid: Grid) -> Provenance | None:
+def provenance_of(header: Any) -> Provenance | None:
     """Return mrsr's record, unless another tool has since changed the grid and kept the header."""
+    grid = _grid(header)
     for extension in header.extensions:
         if extension.get_code() == COMMENT:
             with suppress(ValueError, KeyError, TypeError, RecursionError):
@@ -104,23 +146,20 @@ def _keeps_intent(volume: Volume, code: int) -> bool:
     return code in QUANTITIES or (code in STATISTICS and (made is None or made.command == "infer"))
 
 
-def for_volume(volume: Volume, extended: bool = True) -> nib.Nifti1Header:
-    """Return a NIfTI-1 header with the source's forms, codes and units, and none of its text.
+def _copy_forms(header: Any, reference: Any) -> None:
+    """Bit for bit: ITK takes a difference in the last digit for another space."""
+    for field in FORMS:
+        header[field] = reference[field]
+    header["pixdim"][:4] = reference["pixdim"][:4]
+    header["xyzt_units"] = header["xyzt_units"] & TIME | reference["xyzt_units"] & SPACE
+    if _qform(reference) is None:
+        header["qform_code"] = 0
+    if reference["sform_code"]:
+        header.set_sform(_affine(reference), int(reference["sform_code"]))
 
-    Integers are stored in their own type, and all else as float32.
-    """
-    header, source, grid = nib.Nifti1Header(), volume.header, volume.grid
-    header.set_data_dtype(volume.data.dtype if volume.data.dtype.kind in "iu" else np.float32)
-    header.set_data_shape(volume.data.shape)
-    if source is None:
-        header.set_xyzt_units("mm")
-    else:
-        header["xyzt_units"], header["toffset"] = source["xyzt_units"], source["toffset"]
-        header["pixdim"][4] = source["pixdim"][4]
-        if _keeps_intent(volume, int(source["intent_code"])):
-            for field in ("intent_code", "intent_p1", "intent_p2", "intent_p3"):
-                header[field] = source[field]
 
+def _move_forms(header: Any, source: Any, grid: Grid) -> None:
+    """Give each of the source's forms, with its code, to a new grid."""
     affine = np.linalg.solve(_millimetres(header), grid.affine)
     qform = None if source is None else _qform(source)
     if qform is None:
@@ -129,8 +168,48 @@ def for_volume(volume: Volume, extended: bool = True) -> nib.Nifti1Header:
         header.set_qform(qform @ np.linalg.solve(_affine(source), affine), int(source["qform_code"]))
     header.set_sform(affine, 2 if source is None else int(source["sform_code"]))
     # A source without an sform gets one only if nothing else can hold the grid.
-    if not grid.matches(Grid(grid.shape, _millimetres(header) @ _affine(header))):
+    if not grid.matches(_grid(header)):
         header["sform_code"] = header["qform_code"] or 2
+
+
+def _copy_slices(header: Any, source: Any, grid: Grid) -> None:
+    """Keep the encoding axes that the grid still has, and the slices' timing if it has them all."""
+    planes = {axis: grid.planes_across(_grid(source), axis) for axis in range(3)}
+    axes = source.get_dim_info()
+    header.set_dim_info(*(found[0] if (found := planes.get(axis)) else None for axis in axes))
+    if not (found := planes[2 if axes[2] is None else axes[2]]):
+        return
+    slices, last = found[1], found[1].length - 1
+    if slices.is_selection and slices.count == slices.length:
+        code, start, end = (int(source[field]) for field in ("slice_code", "slice_start", "slice_end"))
+        if slices.step < 0 and code in REVERSED_SLICE_CODES and 0 <= start <= (end or last) <= last:
+            code, start, end = REVERSED_SLICE_CODES[code], last - (end or last), last - start
+        header["slice_code"], header["slice_start"], header["slice_end"] = code, start, end
+        header["slice_duration"] = source["slice_duration"]
+
+
+def for_volume(volume: Volume, extended: bool = True) -> nib.Nifti1Header:
+    """Return a NIfTI-1 header with what still holds of the source's, and none of its text.
+
+    Integers are stored in their own type, and all else as float32.
+    """
+    header, source, grid = nib.Nifti1Header(), volume.header, volume.grid
+    header.set_data_dtype(volume.data.dtype if volume.data.dtype.kind in "iu" else np.float32)
+    on_fifth_axis = source is not None and volume.data.ndim == 4 and prod(source.get_data_shape()[4:]) > 1
+    header.set_data_shape((*grid.shape, 1, volume.data.shape[3]) if on_fifth_axis else volume.data.shape)
+    if source is None:
+        header.set_xyzt_units("mm")
+    else:
+        header["xyzt_units"], header["toffset"] = source["xyzt_units"], source["toffset"]
+        header["pixdim"][4] = source["pixdim"][4]
+        _copy_slices(header, source, grid)
+        if _keeps_intent(volume, int(source["intent_code"])):
+            for field in ("intent_code", "intent_p1", "intent_p2", "intent_p3"):
+                header[field] = source[field]
+    if grid.header is not None and grid.matches(_grid(grid.header)):
+        _copy_forms(header, grid.header)
+    else:
+        _move_forms(header, source, grid)
 
     if volume.provenance:
         record = volume.provenance.to_record() | {"shape": grid.shape, "voxel": grid.voxel.tolist()}

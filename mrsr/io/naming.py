@@ -1,19 +1,65 @@
-"""What a file's name says of its image, as BIDS and the usual tools name them."""
+"""What a file's name says of its image, as BIDS, dcm2niix, FSL, FreeSurfer, SPM and AFNI name them."""
 
 import re
+from pathlib import Path
 
 from mrsr.image.kind import Kind
-from mrsr.io import files
+from mrsr.io import bids, files
 
 START = r"(?:^|[_+. -])"
-PATTERNS = {
-    Kind.PHASE: rf"_part-phase_|{START}(pha?|phase(diff|1|2)?)(_e\d+)?$",
-    Kind.LABELS: rf"{START}((brain|deface|lesion)?mask|[ad]?seg|labels?|wmparc|aparc|ribbon|(?-i:ROI))$",
-    Kind.SIGNED: rf"{START}(fieldmap(hz)?|phmag)(_e\d+)?$",
+# What dcm2niix appends: an echo, coil, instance or trigger time; a letter against a clash; a resampling.
+POSTFIXES = r"(?:_(?:[ecit]?\d+[a-z]?|(?:eq|tilt|crop)_\d+))*"
+# What people append to a mask: a number, a side, or what was done to it.
+QUALIFIERS = r"(?:[_.-]?\d+|[_.-](?:[lr]h?|left|right|bin|dil|dilated|ero|eroded|edit|edited|manual|final))*"
+
+# Dixon's images and the phases of a contrast injection are magnitudes, and so is FreeSurfer's stripped scan.
+LOOKALIKES = (
+    rf"{START}(in|out|out.?of|opp|opposed|art|arterial|venous|portal|delay(ed)?|early|late)[_ -]phase"
+    rf"{POSTFIXES}$|{START}(no|un)_?mask$"
+)
+FREESURFER_SCANS = ("brainmask.mgz", "wm.seg.mgz")
+FIELD_MAPS = (
+    rf"{START}(fieldmaphz{POSTFIXES}|(field_?map|fmap)_?(hz|rads?)|field_?map|b0_?map|unwrapped_phase)$"
+)
+FRACTIONS = rf"{START}(probseg|(pve|prob)_\d+)$"
+# dcm2niix's `_phMag` holds phase and magnitude in one series.
+PHASES = rf"_part-phase_|{START}(ph(mag)?[a-h]?|phase(_?diff|_?map|1|2)?){POSTFIXES}$"
+# A lower-case `_roi` after another word is usually a scan that fslroi cropped.
+LABELS = (
+    rf"{START}([a-z]*masks?|(a|d|pve|synth|first|orig)?seg|segmentation|label(s|_?map)?|parc(ellation)?"
+    rf"|ribbon|mixeltype|(?-i:ROIs?)|(lesion|tumou?r)_roi){QUALIFIERS}$"
+    rf"|^rois?{QUALIFIERS}$|^(aseg|aparc)[.+]|{START}(wmparc|aparc|aseg)($|[.+])"
+)
+MAPS = (
+    rf"_part-(real|imag)_|{START}((real|imaginary){POSTFIXES}|statmap|[tz]_?map|([tz]stat|cope)\d*)$"
+    r"|^[a-z]?(spmt|con|beta)_\d{4}$"
+)
+# The first that fits decides.
+KINDS = {
+    LOOKALIKES: None,
+    FIELD_MAPS: Kind.SIGNED,
+    FRACTIONS: Kind.SIGNED,
+    PHASES: Kind.PHASE,
+    LABELS: Kind.LABELS,
+    MAPS: Kind.SIGNED,
 }
 
 
 def kind(path: files.Location) -> Kind | None:
     """None where the name does not tell."""
-    stem = files.stem(path)
-    return next((named for named, pattern in PATTERNS.items() if re.search(pattern, stem, re.I)), None)
+    pattern = _pattern(path)
+    return KINDS[pattern] if pattern else None
+
+
+def is_ancillary(path: files.Location) -> bool:
+    """Whether it is a mask, a segmentation, a phase image or a field map: kept beside scans, but not one."""
+    return _pattern(path) in (FIELD_MAPS, FRACTIONS, PHASES, LABELS)
+
+
+def _pattern(path: files.Location) -> str | None:
+    stem = re.sub(r"\+(orig|acpc|tlrc)$", "", files.stem(path))
+    if Path(path).name in FREESURFER_SCANS:
+        return None
+    if bids.is_name(stem) and stem.endswith("_roi"):
+        return LABELS
+    return next((pattern for pattern in KINDS if re.search(pattern, stem, re.IGNORECASE)), None)

@@ -62,15 +62,15 @@ def wrong_checksum():
 
 BAD = {
     "empty": b"",
-    "not a single-file": b"subject,psnr\n" * 99,
+    "not a NIfTI or MGH": b"subject,psnr\n" * 99,
     "truncated: the header needs": PLAIN[:-1],
     "gzip data is truncated": gzip.compress(PLAIN)[:-99],
     "gzip data is truncated or damaged": wrong_checksum(),
     "complex": nib.Nifti1Image(DATA.astype(np.complex64), STRAIGHT).to_bytes(),
     "RGB": nib.Nifti1Image(np.zeros((3, 4, 5), [(c, "u1") for c in "RGB"]), STRAIGHT).to_bytes(),
     "past the limit": patched(42, np.int16([30000] * 3)),
-    "the header needs 4,000,000,352": patched(42, np.int16([1000] * 3)),
-    "4D series": nib.Nifti1Image(np.zeros((3, 4, 5, 1, 3), np.float32), STRAIGHT).to_bytes(),
+    "the header needs 108,000,352": patched(42, np.int16([300] * 3)),
+    "4D series": nib.Nifti1Image(np.zeros((3, 4, 5, 2, 3), np.float32), STRAIGHT).to_bytes(),
     "singular": patched(280, np.float32([0] * 4)),
 }
 

@@ -34,6 +34,7 @@ class Scans:
     match: tuple[str, ...]
     skip_existing: bool
     shard: tuple[int, int] | None
+    force: bool
 
     def __post_init__(self) -> None:
         if self.out_dir is None and (self.match or self.skip_existing or self.shard):
@@ -41,7 +42,10 @@ class Scans:
         if self.out_dir is None and len(self.paths) != 2:
             raise click.UsageError("give one input and one output, or --out-dir and any number of inputs")
         if self.out_dir is None and self.paths[0] != files.PIPE and Path(self.paths[0]).is_dir():
-            raise InputError(f"{self.paths[0]}: this is a folder; give --out-dir DIR to convert its scans")
+            raise InputError(
+                f"{self.paths[0]}: this is a folder; give --out-dir DIR to convert its scans, "
+                "or if it holds DICOM, run dcm2niix on it first"
+            )
         if self.out_dir is not None and files.PIPE in self.paths:
             raise click.UsageError("--out-dir names outputs after inputs, so it cannot read -")
 
@@ -84,11 +88,12 @@ class Scans:
 
         from mrsr.cohort import runner
 
+        policy = runner.Policy(self.force, self.skip_existing, command.runtime.max_memory)
         if self.out_dir is None:
-            return Outcome({jobs[0].source: runner.one(jobs[0], command.run)}, [])
+            return Outcome({jobs[0].source: runner.one(jobs[0], command.run, policy)}, [])
         files.make_folder(self.out_dir)
         outcome, hidden = Outcome({}, []), options.is_quiet() or None
-        results = runner.many(jobs, command.run, command.settings_hash, self.skip_existing)
+        results = runner.many(jobs, command.run, command.settings_hash, policy)
         for job, result in tqdm(results, total=len(jobs), unit="scan", disable=hidden):
             if isinstance(result, InputError):
                 # Said now as well as at the end, which a killed job never reaches.
@@ -115,6 +120,9 @@ arguments = options.gathering(
     ),
     click.option("--skip-existing", is_flag=True, help="Leave out inputs whose outputs are whole."),
     click.option("--shard", type=_shard, metavar="I/N", help="Take every Nth input, from the Ith."),
+    click.option(
+        "--force", is_flag=True, help="Replace files that mrsr did not make, or made from another scan."
+    ),
 )
 
 

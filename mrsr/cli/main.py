@@ -6,6 +6,8 @@ import logging
 import os
 import signal
 import sys
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import click
@@ -65,10 +67,13 @@ def main() -> None:
 
 def run() -> None:
     """Run `main` as a process of its own."""
+    # Python leaves a closed stream as None, which libraries do not expect.
+    sys.stderr = sys.stderr or Path(os.devnull).open("w", errors="replace")  # noqa: SIM115
     logging.basicConfig(format="mrsr: %(message)s")
     logging.getLogger("mrsr").setLevel(logging.INFO)
     # A closed pipe ends mrsr as it ends other Unix tools. SIGTERM unwinds, to leave no partial file.
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if hasattr(signal, "SIGPIPE"):  # Windows has none
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Without huge pages, faulting in torch's activations slows a network down.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
@@ -77,6 +82,11 @@ def run() -> None:
     try:
         main(prog_name="mrsr")
     except SystemExit as stop:
-        # Every file is closed by now, and tearing torch down would take longer than writing them did.
+        status = stop.code if isinstance(stop.code, int) else 1
+    except OSError as error:
+        options.report(error)
+        status = 1
+    with suppress(OSError):
         sys.stderr.flush()
-        os._exit(stop.code if isinstance(stop.code, int) else 1)
+    # Every file is closed by now, and tearing torch down would take longer than writing them did.
+    os._exit(status)

@@ -2,24 +2,18 @@
 
 import logging
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from mrsr.io import bids, files
-from mrsr.utils.errors import InputError, concerning
+from mrsr.cohort import folders
+from mrsr.io import bids, files, naming
+from mrsr.utils.errors import InputError
 
 log = logging.getLogger(__name__)
 
-NOT_SOURCES = {"derivatives", "sourcedata"}  # folders of a BIDS data set
 NOT_ANATOMY = {"func", "dwi", "fmap", "perf", "pet"}
-# Labels and angles, which must be neither smoothed nor interpolated, as BIDS and the usual tools name them.
-NOT_INTENSITY = re.compile(
-    r"_part-phase_|(^|[_+.-])((brain|deface)?mask|[ad]?seg|probseg|labels?|ph|phase(diff|1|2)?|fieldmap)$",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -35,33 +29,39 @@ class Job:
     source: str
     targets: tuple[str, ...]  # the output, then any second one
     roots: tuple[Path, ...] = ()  # the targets' destinations, if it was found in a folder
+    # For each destination, the output's name for each of the run's scans. All jobs share it.
+    renamed: Sequence[Mapping[str, str]] = field(default=(), compare=False, repr=False)
 
 
-def scans_in(folder: Path, skipped: Sequence[Path] = (), anatomy_only: bool = False) -> list[Path]:
-    """The scans under `folder`, relative to it. Links are followed; hidden files and derivatives are not."""
+def scans_in(
+    folder: Path, skipped: Sequence[Path] = (), anatomy_only: bool = False, patterns: Sequence[str] = ()
+) -> list[Path]:
+    """The scans under `folder`, relative to it. Masks and the like are taken only if `patterns` choose them."""
 
     def without(paths: list[Path], unwanted: Callable[[Path], object], kind: str) -> list[Path]:
         if dropped := list(filter(unwanted, paths)):
             log.info("%s: left out %d %s, such as %s", folder, len(dropped), kind, dropped[0])
         return [path for path in paths if not unwanted(path)]
 
-    found = [path.relative_to(folder) for path in _walk(folder, {path.resolve() for path in skipped})]
-    found = without(found, lambda p: NOT_INTENSITY.search(files.stem(p)), "masks, labels or phase images")
+    found = [path for path in folders.search(folder, skipped) if _fits(folder / path, patterns)]
+    converted = {files.sibling(path, "") for path in found if files.suffix(path) in files.STREAMED}
+    found = without(
+        found,
+        lambda p: files.suffix(p) in files.NAMED and files.sibling(p, "") in converted,
+        "scans that have a NIfTI or MGH file of the same name",
+    )
+    if patterns:
+        return found
+    found = without(found, naming.is_ancillary, "masks, labels, phase images or field maps")
     return without(
         found, lambda p: anatomy_only and NOT_ANATOMY & {*p.parts}, "scans that are not anatomical"
     )
 
 
-def _walk(folder: Path, closed: set[Path]) -> Iterator[Path]:
-    closed = closed | {folder.resolve()}
-    with concerning(folder):
-        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    for path in paths:
-        if path.is_dir():
-            if path.name not in NOT_SOURCES and path.resolve() not in closed:
-                yield from _walk(path, closed)
-        elif path.name.lower().endswith(files.SUFFIXES):
-            yield path
+def _fits(path: Path, patterns: Sequence[str]) -> bool:
+    """Whether its path ends as any of the patterns, if there are some. A pair fits by either name."""
+    names = [f"/{name.as_posix()}" for name in (path, *files.voxels_of(path))] if patterns else []
+    return not patterns or any(fnmatchcase(name, f"*/{pattern}") for name in names for pattern in patterns)
 
 
 def plan(
@@ -76,36 +76,41 @@ def plan(
     With `anatomy_only`, a folder's functional and like scans are taken only if `patterns` choose them.
     """
     jobs: dict[tuple[str, ...], Job] = {}
-    for source, place in _sources(inputs, destinations, anatomy_only and not patterns):
-        if not patterns or any(fnmatchcase(f"/{source}", f"*/{pattern}") for pattern in patterns):
-            stem, ending = files.stem(source), ".nii" if source.lower().endswith(".nii") else ".nii.gz"
-            named = place and bids.is_name(stem)
-            targets = tuple(
-                str(to.folder / (place or "") / ((bids.derived(stem, to.labels) if named else stem) + ending))
-                for to in destinations
-            )
-            roots = tuple(to.folder for to in destinations if place)
-            jobs.setdefault((os.path.normpath(source), *targets), Job(source, targets, roots))
+    renamed: list[dict[str, str]] = [{} for _ in destinations]
+    for source, place in _sources(inputs, destinations, anatomy_only, patterns):
+        stem, ending = files.stem(source), ".nii" if source.lower().endswith(".nii") else ".nii.gz"
+        named = place and bids.is_name(stem)
+        targets = tuple(
+            str(to.folder / (place or "") / ((bids.derived(stem, to.labels) if named else stem) + ending))
+            for to in destinations
+        )
+        for names, target in zip(renamed, targets, strict=True):
+            names[Path(source).name] = Path(target).name
+        roots = tuple(to.folder for to in destinations if place)
+        key = os.path.normpath(files.header_of(source))
+        jobs.setdefault((key, *targets), Job(source, targets, roots, renamed))
     if not jobs:
-        cause = "none fits --match" if patterns else f"their names must end in {', '.join(files.SUFFIXES)}"
-        raise InputError(f"{inputs[0]}: no scans found; {cause}")
+        raise InputError(
+            f"{inputs[0]}: {'no scans found; none fits --match' if patterns else files.NONE_FOUND}"
+        )
     _check_apart(list(jobs.values()), kept)
     return list(jobs.values())
 
 
 def _sources(
-    inputs: Sequence[str], destinations: Sequence[Destination], anatomy_only: bool
+    inputs: Sequence[str], destinations: Sequence[Destination], anatomy_only: bool, patterns: Sequence[str]
 ) -> Iterator[tuple[str, Path | None]]:
     """Yield each scan and, if it was found in a folder, the subfolder for its outputs."""
     for name in inputs:
         folder = Path(name)
         if not folder.is_dir():
-            yield name, None
+            if _fits(folder, patterns):
+                yield name, None
             continue
         if any(to.folder.resolve() == folder.resolve() for to in destinations):
             raise InputError(f"{folder}: outputs would mix with its scans; choose another --out-dir")
         above = Path(os.path.normpath(folder.absolute())).parts[-3:]
-        for path in scans_in(folder, [to.folder for to in destinations], anatomy_only):
+        for path in scans_in(folder, [to.folder for to in destinations], anatomy_only, patterns):
             # A subject's folder, or a part of it, keeps its place in the data set.
             subject = path.name.split("_")[0]
             outside = subject.startswith("sub-") and subject in above and subject not in path.parts

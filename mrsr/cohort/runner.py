@@ -2,51 +2,58 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
-from mrsr.cohort import derivatives
+from mrsr.cohort import companions, derivatives, overwriting
 from mrsr.cohort.plan import Job
 from mrsr.image.provenance import Provenance
 from mrsr.image.volume import Volume
-from mrsr.io import bids, files, images
-from mrsr.utils.errors import DamagedError, InputError, concerning
+from mrsr.io import bids, files, gradients, images
+from mrsr.utils.errors import InputError
 
 Convert = Callable[[Volume, str], list[Volume]]
+Earlier = list[Provenance | None]  # the record of what lies at each of a job's targets
 
 
-def one(job: Job, convert: Convert) -> Provenance:
+@dataclass(frozen=True)
+class Policy:
+    """What to do about outputs that exist, and the most bytes that a scan may take to read."""
+
+    force: bool = False
+    skip_existing: bool = False
+    max_memory: int | None = None
+
+
+def one(job: Job, convert: Convert, policy: Policy) -> Provenance:
     """Run a job, and return its output's provenance."""
-    volume = images.read(job.source)
-    return _write(job, volume, convert(volume, job.source))
+    earlier = [overwriting.at_named_output(target, job.source, policy.force) for target in job.targets]
+    scan = images.read(job.source, policy.max_memory)
+    return _write(job, scan, convert(scan, job.source), earlier, policy.force)
 
 
 def many(
-    jobs: Sequence[Job], convert: Convert, settings_hash: str, skip_existing: bool
+    jobs: Sequence[Job], convert: Convert, settings_hash: str, policy: Policy
 ) -> Iterator[tuple[Job, Provenance | InputError]]:
     """Yield each job with its output's provenance, or with why it failed. One bad scan stops no other.
 
     `settings_hash` is the digest of the settings that `convert` records.
     """
-    outputs = [target for job in jobs for target in job.targets]
-    files.remove_partial([*map(Path, outputs), *(files.sibling(target, ".json") for target in outputs)])
+    outputs = [Path(target) for job in jobs for target in job.targets]
+    beside = [files.sibling(path, ending) for path in outputs for ending in (".json", *gradients.ENDINGS)]
+    files.remove_partial([*outputs, *beside, *map(bids.asl_context_for, outputs)])
 
-    def read(job: Job) -> Volume | Provenance:
-        earlier = [_earlier(target) for target in job.targets]
-        if not (skip_existing and earlier[0] and all(earlier)):
-            return images.read(job.source)
-        if earlier[0].settings != settings_hash:
-            raise InputError(
-                f"{job.targets[0]}: other options or weights made it; "
-                "choose another --out-dir, or replace it by leaving out --skip-existing"
-            )
-        return images.read(job.source) if _changed_since(job.source, job.targets[0]) else earlier[0]
+    def read(job: Job) -> tuple[Volume, Earlier] | Provenance:
+        return _read(job, settings_hash, policy)
 
-    def compute(job: Job, reading: Future[Volume | Provenance]) -> Future[Provenance]:
+    def compute(job: Job, reading: Future[tuple[Volume, Earlier] | Provenance]) -> Future[Provenance]:
         try:
-            volume = reading.result()
-            if not isinstance(volume, Volume):
-                return writer.submit(lambda: volume)
-            return writer.submit(_write, job, volume, convert(volume, job.source), True)
+            found = reading.result()
+            if isinstance(found, Provenance):
+                return writer.submit(lambda: found)
+            scan, earlier = found
+            return writer.submit(_write, job, scan, convert(scan, job.source), earlier, policy.force)
         except Exception as error:
             failed: Future[Provenance] = Future()
             failed.set_exception(_as_failure(job, error))
@@ -64,24 +71,26 @@ def many(
                 yield done, _as_failure(done, error) if error else writing.result()
 
 
-def _earlier(target: str) -> Provenance | None:
-    """The provenance of an output that is already there and whole."""
-    if not Path(target).is_file():
-        return None
-    try:
-        if provenance := images.read(target).provenance:
-            return provenance
-    except DamagedError:
-        # mrsr never leaves half a file under its own name, but an interrupted copy may.
-        return None
-    except InputError:
-        pass
-    raise derivatives.foreign(target)
-
-
-def _changed_since(source: str, target: str) -> bool:
-    with concerning(source):
-        return Path(source).stat().st_mtime > Path(target).stat().st_mtime
+def _read(job: Job, settings_hash: str, policy: Policy) -> tuple[Volume, Earlier] | Provenance:
+    """Read a cohort's scan; or, if its outputs can stay, return the first one's record."""
+    if files.is_stream(job.source):
+        raise InputError(f"{job.source}: it is a pipe or a device, and --out-dir takes only files")
+    earlier = [overwriting.in_folder(target, policy.force) for target in job.targets]
+    scan = images.read(job.source, policy.max_memory)
+    current = [
+        record and overwriting.is_current(record, target, scan, job.source, policy.force)
+        for record, target in zip(earlier, job.targets, strict=True)
+    ]
+    if not (policy.skip_existing and earlier[0] and all(earlier)):
+        return scan, earlier
+    if earlier[0].settings == settings_hash:
+        return earlier[0] if all(current) else (scan, earlier)
+    if policy.force:
+        return scan, earlier
+    raise InputError(
+        f"{job.targets[0]}: other options or weights made it; "
+        "choose another --out-dir, or replace it by leaving out --skip-existing"
+    )
 
 
 def _as_failure(job: Job, error: BaseException) -> InputError:
@@ -90,15 +99,28 @@ def _as_failure(job: Job, error: BaseException) -> InputError:
     return InputError(str(error) if isinstance(error, InputError) else unforeseen)
 
 
-def _write(job: Job, source: Volume, results: list[Volume], make_folders: bool = False) -> Provenance:
-    """The main output goes last, so that all is there once it is."""
+def _write(job: Job, scan: Volume, results: list[Volume], earlier: Earlier, force: bool) -> Provenance:
+    """No file gets its name until all are written, and the main output gets it last."""
+    outputs = [
+        companions.prepare(
+            job.source, scan, target, result, record, force, job.renamed[n] if job.roots else None
+        )
+        for n, (target, result, record) in enumerate(zip(job.targets, results, earlier, strict=False))
+    ]
     for root in job.roots if bids.is_name(files.stem(job.source)) else ():
         derivatives.describe(root)
-    for target, result in reversed(list(zip(job.targets, results, strict=False))):
-        if make_folders:
-            files.make_folder(Path(target).parent)
-        if job.roots:
-            derivatives.accompany(job.source, source, result, target)
-        images.write(result, target)
-    assert results[0].provenance is not None
-    return results[0].provenance
+    with ExitStack() as stack:
+        for target, (result, _) in zip(job.targets, outputs, strict=True):
+            if job.renamed:
+                files.make_folder(Path(target).parent)
+            stack.enter_context(images.staged(result, target))
+        changes = {path: content for _, beside in outputs for path, content in beside.items()}
+        for path, content in changes.items():
+            if content is None:
+                stack.enter_context(files.removing(path))
+            else:
+                stream = stack.enter_context(files.writing(path))
+                stream.write(content)
+                stream.flush()
+    assert outputs[0][0].provenance is not None
+    return outputs[0][0].provenance

@@ -1,5 +1,6 @@
 """Names in the Brain Imaging Data Structure: `key-label` entities, then a suffix."""
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,17 +29,34 @@ def derived(stem: str, labels: Mapping[str, str]) -> str:
     return "_".join([*(f"{key}-{entities[key]}" for key in order), suffix])
 
 
-def inherited(scan: Path) -> list[Path]:
-    """The sidecars that apply to a scan in a data set, from the most general to the most particular."""
-    stem, folders = files.stem(scan), list(scan.absolute().parents[:4])
-    depth = next((n for n, folder in enumerate(folders, 1) if (folder / DESCRIPTION).is_file()), 0)
+def inherited(scan: Path, ending: str = ".json", suffix: str | None = None) -> list[Path]:
+    """The files that apply to a scan in a data set, from the most general to the most particular.
+
+    Their names end in `suffix`, by default the scan's own, and `ending`.
+    """
+    stem, folders = files.stem(scan), Path(os.path.normpath(scan.absolute())).parents[:4]
     if not is_name(stem):
         return []
-    own = set(stem.split("_"))
-    found = (folder.glob(f"*{stem.split('_')[-1]}.json") for folder in reversed(folders[:depth]))
+    depth = next((n for n, folder in enumerate(folders, 1) if (folder / DESCRIPTION).is_file()), 0)
+    *entities, own = stem.split("_")
+    found = (folder.glob(f"*{suffix or own}{ending}") for folder in reversed(folders[:depth]))
     return [
         p
         for paths in found
         for p in sorted(paths, key=lambda p: len(p.name))
-        if set(p.stem.split("_")) <= own
+        if set(p.stem.split("_")) <= {*entities, suffix or own}
     ]
+
+
+def asl_context_for(scan: Path) -> Path:
+    """Where an ASL series' list of volumes goes. BIDS allows it only a raw scan's entities."""
+    parts = files.stem(scan).removesuffix("_asl").split("_")
+    raw = [part for part in parts if part.partition("-")[0] not in ("space", *LAST) or "-" not in part]
+    return scan.with_name("_".join([*raw, "aslcontext.tsv"]))
+
+
+def asl_contexts(scan: Path) -> list[Path]:
+    """The lists of volumes that apply to an ASL series. The last is the most particular."""
+    if not files.stem(scan).endswith("_asl"):
+        return []
+    return list(filter(Path.is_file, [*inherited(scan, ".tsv", "aslcontext"), asl_context_for(scan)]))

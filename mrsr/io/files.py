@@ -103,6 +103,14 @@ def held(path: Path) -> bytes:
         return stream.read()
 
 
+@contextmanager
+def removing(path: Path) -> Iterator[None]:
+    """Remove a file, if there is one, once the block has succeeded."""
+    yield
+    with concerning(path):
+        path.unlink(missing_ok=True)
+
+
 def remove_partial(targets: Sequence[Path]) -> None:
     """Remove what a killed run left of these files. Those of other runs in the same folders stay."""
     marks = {(target.parent, _mark(target)) for target in targets}
@@ -141,6 +149,10 @@ VOXELS = tuple(suffix + end for suffix in PAIRS for end in COMPRESSED)
 # Formats that nibabel must open by name.
 NAMED = (".nii.bz2", ".nii.zst", *(s + end for s in (".mnc", *PAIRS.values()) for end in COMPRESSED))
 SUFFIXES = STREAMED + NAMED + VOXELS
+NONE_FOUND = (
+    "no scans found; their names must end in .nii, .nii.gz, .mgz, .mgh, .hdr, .mnc, .HEAD or .PAR; "
+    "convert DICOM with dcm2niix"
+)
 
 
 def suffix(path: Location) -> str:
@@ -156,8 +168,18 @@ def stem(path: Location) -> str:
 def header_of(path: Location) -> Path:
     """The header's file, for the voxels of a pair that has one; for any other path, itself."""
     headers = [header for voxels, header in PAIRS.items() if suffix(path).startswith(voxels)]
-    endings = [case + end for header in headers for case in (header, header.upper()) for end in COMPRESSED]
-    return next(filter(Path.is_file, (sibling(path, ending) for ending in endings)), Path(path))
+    return next(iter(_siblings(path, headers)), Path(path))
+
+
+def voxels_of(path: Location) -> list[Path]:
+    """The files of voxels that lie beside a pair's header."""
+    paired = [voxels for voxels, header in PAIRS.items() if suffix(path).startswith(header)]
+    return _siblings(path, paired)
+
+
+def _siblings(path: Location, suffixes: Sequence[str]) -> list[Path]:
+    endings = (case + end for s in suffixes for case in (s, s.upper()) for end in COMPRESSED)
+    return list(filter(Path.is_file, (sibling(path, ending) for ending in endings)))
 
 
 def sibling(path: Location, ending: str) -> Path:

@@ -31,12 +31,21 @@ def beside(scan: files.Location | None) -> Sidecar:
     return Sidecar(found.get("MRAcquisitionType"), thickness, spacing)
 
 
+def paths(scan: files.Location) -> list[Path]:
+    """The sidecars that a scan inherits in a BIDS data set, then its own."""
+    return list(filter(Path.is_file, [*bids.inherited(Path(scan)), files.sibling(scan, ".json")]))
+
+
+def encode(fields: dict[str, Any]) -> bytes:
+    return json.dumps(fields, indent=2).encode() + b"\n"
+
+
 def fields(scan: files.Location | None) -> dict[str, Any]:
     """The fields of the scan's sidecar, over any that it inherits in a BIDS data set."""
     if scan is None or scan == files.PIPE:
         return {}
     found: dict[str, Any] = {}
-    for path in filter(Path.is_file, [*bids.inherited(Path(scan)), files.sibling(scan, ".json")]):
+    for path in paths(scan):
         with files.reading(path) as stream:
             try:
                 found |= json.loads(stream.read().decode("utf-8-sig", errors="replace")).items()

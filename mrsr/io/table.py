@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 # Text that a spreadsheet would run. It is written behind an apostrophe, which reading takes off again.
 FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*[=+\-@\t\r]", re.ASCII)
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+# A byte of a file's name that is not UTF-8, as `write` spells it.
+STRAY_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
 MISSING = {"", "na", "n/a", "#n/a", "none", "null"}
 
 
@@ -23,6 +25,7 @@ MISSING = {"", "na", "n/a", "#n/a", "none", "null"}
 class Table:
     rows: list[dict[str, str]]
     delimiter: str
+    lines: list[int]  # each row's number in the file, as a spreadsheet shows it
 
     def numbers(self, column: str) -> list[float]:
         """Return a column's values, NaN where one is missing. Decimal commas are read unless ambiguous."""
@@ -31,15 +34,18 @@ class Table:
         # Semicolons are what spreadsheets switch to where the comma is the decimal mark.
         decimal = self.delimiter == ";" and not any("." in cell for cell in cells)
         if commas and not decimal and all(THOUSANDS.fullmatch(cell) for cell in commas):
-            raise InputError(f"{column} {commas[0]} could be a fraction or thousands; write it with a point")
-        return [_number(cell, column) for cell in cells]
+            raise InputError(
+                f"row {self.lines[cells.index(commas[0])]}: {column} {commas[0]} could be a fraction or "
+                "thousands; write it with a point"
+            )
+        return [_number(cell, column, line) for cell, line in zip(cells, self.lines, strict=True)]
 
 
-def _number(cell: str, column: str) -> float:
+def _number(cell: str, column: str, line: int) -> float:
     try:
         return float("nan" if cell.lower() in MISSING else cell.replace(",", "."))
     except ValueError:
-        raise InputError(f"{column} {cell!r} is not a plain number") from None
+        raise InputError(f"row {line}: {column} {cell!r} is not a plain number") from None
 
 
 def read(source: Location, required: Sequence[str]) -> Table:
@@ -51,14 +57,18 @@ def read(source: Location, required: Sequence[str]) -> Table:
         try:
             text = stream.read().decode("utf-8-sig")
             lines = {d: list(csv.reader(io.StringIO(text, newline=None), delimiter=d)) for d in ",;\t"}
-        except (UnicodeDecodeError, csv.Error) as error:
+        except UnicodeDecodeError as error:
+            row = error.object[: error.start].count(b"\n") + 1
+            raise InputError(f"row {row} is not UTF-8 text; save the table as CSV UTF-8") from error
+        except csv.Error as error:
             raise InputError(f"not a UTF-8 CSV table ({error}); save it as CSV UTF-8") from error
         wanted = {name.lower() for name in required}
         widths = {d: max((len(x) for x in lines[d] if wanted <= set(_names(x))), default=0) for d in lines}
         delimiter = max(widths, key=widths.__getitem__)
         if not widths[delimiter]:
             raise InputError(f"no line names the columns {', '.join(required)}")
-        return Table(_rows(lines[delimiter], wanted, files.describe(source)), delimiter)
+        rows = _rows(lines[delimiter], wanted, files.describe(source))
+        return Table(list(rows.values()), delimiter, list(rows))
 
 
 def write(rows: Sequence[Mapping[str, object]], target: Location) -> None:
@@ -69,7 +79,7 @@ def write(rows: Sequence[Mapping[str, object]], target: Location) -> None:
     writer.writerow(map(_cell, columns))
     writer.writerows([_cell(row.get(name)) for name in columns] for row in rows)
     with files.writing(target, binary=False) as stream:
-        stream.write(text.getvalue().encode(errors="surrogateescape"))
+        stream.write(text.getvalue().encode(errors="backslashreplace"))
 
 
 def _cell(value: object) -> object:
@@ -79,7 +89,7 @@ def _cell(value: object) -> object:
 
 
 def _text(cell: str) -> str:
-    cell = cell.strip().lstrip("\ufeff")
+    cell = STRAY_BYTE.sub(lambda byte: chr(int(byte[1], 16)), cell.strip().lstrip("\ufeff"))
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
@@ -87,24 +97,24 @@ def _names(line: list[str]) -> list[str]:
     return [_text(cell).lower() for cell in line]
 
 
-def _rows(lines: list[list[str]], wanted: set[str], name: str) -> list[dict[str, str]]:
-    rows, titles = [], 0
+def _rows(lines: list[list[str]], wanted: set[str], name: str) -> dict[int, dict[str, str]]:
+    rows, titles = {}, 0
     columns: list[str] = []
     for number, line in enumerate(lines, 1):
         cells = [_text(cell) for cell in line]
         if wanted <= set(_names(line)):
             columns = _names(line)
             if repeated := {c for c in columns if c and columns.count(c) > 1}:
-                raise InputError(f"line {number} names the column {min(repeated)} twice")
+                raise InputError(f"row {number} names the column {min(repeated)} twice")
         elif any(cells) and not columns:
             titles += 1
         elif any(cells[len(columns) :]):
             raise InputError(
-                f"line {number} has {len(cells)} cells under {len(columns)} columns; "
+                f"row {number} has {len(cells)} cells under {len(columns)} columns; "
                 "quote any value that holds a comma"
             )
         elif any(cells):
-            rows.append(dict(zip(columns, cells + [""] * len(columns), strict=False)))
+            rows[number] = dict(zip(columns, cells + [""] * len(columns), strict=False))
     if titles:
         log.warning("%s: skipped %d lines above the header", name, titles)
     return rows

@@ -1,0 +1,56 @@
+"""Whether the file at an output's name may be replaced, and whether it need be."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from mrsr.image.provenance import Provenance
+from mrsr.image.volume import Volume
+from mrsr.io import digests, files, images
+from mrsr.utils.errors import DamagedError, InputError
+
+REMEDY = "choose another name or folder, or replace it with --force"
+
+
+def foreign(path: files.Location) -> InputError:
+    return InputError(f"{path}: it is a file that mrsr did not make; {REMEDY}")
+
+
+def at_named_output(target: str, source: str, force: bool) -> Provenance | None:
+    """The record of what `IN OUT` is to replace, which must be mrsr's, empty, or `IN` itself."""
+    if files.is_stream(target) or not Path(target).exists() or not Path(target).stat().st_size:
+        return None
+    with suppress(InputError):
+        if provenance := images.read_provenance(target):
+            return provenance
+    if force or files.is_same(source, target):
+        return None
+    raise foreign(target)
+
+
+def in_folder(target: str, force: bool) -> Provenance | None:
+    """The record of a cohort's output that is already there and whole."""
+    if files.is_stream(target):
+        raise InputError(f"{target}: it is a folder, a pipe or a device; move it away")
+    if not Path(target).exists():
+        return None
+    try:
+        if provenance := images.read_provenance(target, verify=True):
+            return provenance
+    except DamagedError:
+        # mrsr never leaves half a file under its own name, but an interrupted copy may.
+        return None
+    except InputError:
+        pass
+    if force:
+        return None
+    raise foreign(target)
+
+
+def is_current(earlier: Provenance, target: str, scan: Volume, source: str, force: bool) -> bool:
+    """Whether the scan, as it now is, made the output at `target`. Refuse another scan's output."""
+    if earlier.source is None:
+        return Path(source).stat().st_mtime <= Path(target).stat().st_mtime
+    now = digests.of_scan(scan, source)
+    if earlier.source != now["source"] and not force:
+        raise InputError(f"{target}: mrsr made it from other voxels than those of {source}; {REMEDY}")
+    return (earlier.source, earlier.metadata) == (now["source"], now["metadata"])

@@ -25,7 +25,7 @@ from mrsr.image.acquisition import KINDS, NOISE_MODELS, SLICE_KINDS
 from mrsr.image.grid import Grid
 from mrsr.image.kind import Kind
 from mrsr.image.volume import Volume
-from mrsr.io import files, images, sidecar
+from mrsr.io import digests, files, images, sidecar
 from mrsr.tasks import downsample
 from mrsr.tasks.denoise import Denoiser
 from mrsr.tasks.uncertainty import STRENGTHS, UncertaintyEstimator
@@ -61,7 +61,7 @@ class Command:
         """Return the output for `image`, then any second one that the command can write."""
         images.check_image(image, "the input")
         path = image.get_filename()
-        volume = images.from_image(image, path or "the image")
+        volume = images.from_image(image, path or "the image", self.runtime.max_memory)
         return [images.to_image(result) for result in self.run(volume, path)]
 
     def run(self, volume: Volume, path: str | None) -> list[Volume]:
@@ -69,7 +69,8 @@ class Command:
         name = files.describe(path or "the image")
         with concerning(name):
             first, *rest = self._run(volume, path, name)
-        return [first.noting(settings=self.settings_hash), *rest]
+        made_from = digests.of_scan(volume, path)
+        return [result.noting(**made_from) for result in (first.noting(settings=self.settings_hash), *rest)]
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
         raise NotImplementedError
@@ -192,7 +193,7 @@ class Uncertainty(Infer):
         if perturbs and method not in ("dropout", "noise"):
             raise OptionError("`strengths` and `repeats` need `method` dropout or noise")
         if reference is not None and not isinstance(reference, Volume):
-            reference = images.from_image(reference, "reference")
+            reference = images.from_image(reference, "reference", options.get("runtime", SILENT).max_memory)
         if reference is not None and all(options.get(key) is None for key in ("factor", "voxel", "like")):
             options["like"] = reference.grid
         super().__init__(model, **options)

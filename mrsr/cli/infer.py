@@ -29,11 +29,11 @@ class Restoration:
     def default_grid(self) -> bool:
         return not (self.factor or self.voxel or self.like)
 
-    def arguments(self) -> dict[str, Any]:
+    def arguments(self, runtime: Runtime) -> dict[str, Any]:
         """The options as `api.Infer` takes them."""
         from mrsr.io import images
 
-        return asdict(self) | {"like": self.like and images.read_grid(self.like)}
+        return asdict(self) | {"like": self.like and images.read_grid(self.like, runtime.max_memory)}
 
 
 settings = options.gathering(
@@ -76,7 +76,7 @@ def infer(restoration: Restoration, scans: batch.Scans, runtime: Runtime) -> Non
 
     from mrsr import api
 
-    command = api.Infer(**restoration.arguments(), runtime=runtime)
+    command = api.Infer(**restoration.arguments(runtime), runtime=runtime)
     scans.run(
         scans.plan(LABELS, kept=[restoration.like], anatomy_only=restoration.default_grid), command
     ).check()

@@ -68,9 +68,9 @@ def uncertainty(
         seed=seed or 0,
         variance=variance,
         blocks=blocks,
-        reference=reference and images.read(reference),
+        reference=reference and images.read(reference, runtime.max_memory),
         runtime=runtime,
-        **restoration.arguments(),
+        **restoration.arguments(runtime),
     )
     labels, kept = infer.LABELS | {"desc": "uncertainty"}, [restoration.like, reference]
     jobs = scans.plan(labels, (mean, infer.LABELS), kept, restoration.default_grid)

@@ -53,7 +53,7 @@ def _tree(root: Path, seen: set[Path]) -> tuple[list[Path], list[Path]]:
 
 
 def _is_image(path: Path) -> bool:
-    """A pair is known by its header. A link that leads nowhere counts, so that its scan is reported missing."""
+    """A pair is known by its header. A dead link counts, so that its scan is reported missing."""
     if files.suffix(path) not in files.STREAMED + files.NAMED:
         return False
     if files.is_stream(path):

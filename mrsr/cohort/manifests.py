@@ -117,7 +117,7 @@ def _scans(source: Path) -> list[Entry]:
         raise InputError(f"{source}: this is one scan; give a folder of scans, or a CSV manifest")
     entries = _from_folder(source) if source.is_dir() else _from_manifest(source)
     if not entries:
-        raise InputError(f"{source}: no scans found; their names must end in {', '.join(files.SUFFIXES)}")
+        raise InputError(f"{source}: {files.NONE_FOUND}")
     return entries
 
 
@@ -136,17 +136,22 @@ def _from_folder(folder: Path) -> list[Entry]:
 
 
 def _from_manifest(manifest: Path) -> list[Entry]:
-    rows = table.read(manifest, required=["path"]).rows
+    found = table.read(manifest, required=["path"])
+    rows = found.rows
     paths = [Path(row["path"]) for row in rows]
     names, stated = subjects.distinctive(paths), [subjects.from_row(row) for row in rows]
     splits = _by_column(rows) or _by_folder(names) or [""] * len(rows)
     entries = []
     clues: list[list[Hashable]] = []
-    for row, path, own, subject, given in zip(rows, paths, names, stated, splits, strict=True):
+    for line, row, path, own, subject, given in zip(
+        found.lines, rows, paths, names, stated, splits, strict=True
+    ):
         named, contrast = subjects.from_name(path)
         subject = subject or named
         if not subject and any(stated) and not any(splits):
-            raise InputError(f"{manifest}: {path} has no subject, though other rows do; say whose it is")
+            raise InputError(
+                f"{manifest}: row {line}: {path} has no subject, though other rows do; say whose it is"
+            )
         # A column called just `id` may number the scans or the people, so it only ever joins scans.
         clues.append([] if any(stated) else [row.get("id") and ("id", row["id"])])
         if not subject and (rest := subjects.identifying(own)):

@@ -36,7 +36,7 @@ class Job:
 def scans_in(
     folder: Path, skipped: Sequence[Path] = (), anatomy_only: bool = False, patterns: Sequence[str] = ()
 ) -> list[Path]:
-    """The scans under `folder`, relative to it. Masks and the like are taken only if `patterns` choose them."""
+    """The scans under `folder`, relative to it. Masks and the like need `patterns` to choose them."""
 
     def without(paths: list[Path], unwanted: Callable[[Path], object], kind: str) -> list[Path]:
         if dropped := list(filter(unwanted, paths)):

@@ -35,11 +35,10 @@ def read(source: str, common: Pair) -> list[Pair]:
     """Read a row a pair. Paths are relative to the table, and any further columns become tags."""
     folder = Path(source).parent
     pairs: list[Pair] = []
-    for row in table.read(source, COLUMNS[:2]).rows:
+    found = table.read(source, COLUMNS[:2])
+    for line, row in zip(found.lines, found.rows, strict=True):
         if not (row["reference"] and row["estimate"]):
-            raise InputError(
-                f"{files.describe(source)}: pair {len(pairs) + 1} lacks a reference or an estimate"
-            )
+            raise InputError(f"{files.describe(source)}: row {line} lacks a reference or an estimate")
         reference, estimate, mask = (row.get(key) and str(folder / row[key]) for key in COLUMNS[:3])
         method = row.get("method") or common.method or _folder(Path(str(estimate)))
         tags = {key: value for key, value in common.tags.items() if key.lower() not in row}

@@ -42,17 +42,20 @@ def read(sources: Sequence[str], metric: str | None, by: Sequence[str]) -> Score
         name, dropped = files.describe(source), []
         with concerning(name):
             metric = _choose(found, metric, by)
-            for row, score in zip(found.rows, found.numbers(metric), strict=True):
+            for line, row, score in zip(found.lines, found.rows, found.numbers(metric), strict=True):
                 # macOS and Linux spell an accent in a file's name differently.
                 method, subject = (normalize("NFC", row[column]) for column in ("method", "subject"))
                 key = tuple(_level(row[column]) for column in by)
                 if (other := spellings.setdefault(method.casefold(), method)) != method:
-                    raise InputError(f"the methods {other} and {method} differ only in case; respell one")
+                    raise InputError(
+                        f"row {line}: the methods {other} and {method} differ only in case; respell one"
+                    )
                 if not (subject and method):
-                    raise InputError("a row has no subject or no method")
+                    raise InputError(f"row {line} has no subject or no method")
                 if (key, method, subject) in seen:
                     raise InputError(
-                        f"subject {subject} has two rows for {method}; drop one, or split them with --by"
+                        f"row {line}: subject {subject} has two rows for {method}; "
+                        "drop one, or split them with --by"
                     )
                 seen.add((key, method, subject))
                 if math.isfinite(score):

@@ -66,6 +66,9 @@ class Provenance:
     summary: Mapping[str, float | None] | None = None
     variance: bool | None = None
     settings: str | None = None  # a hash of the options and weights
+    source: str | None = None  # a digest of the input's voxels
+    metadata: str | None = None  # a digest of its position, its own record and the files beside it
+    tables: Sequence[str] | None = None  # a digest of each gradient table written beside this volume
     version: str = __version__
 
     @property

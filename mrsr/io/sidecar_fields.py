@@ -9,7 +9,7 @@ from mrsr.image.grid import Grid
 
 AXES = "ijk"
 DIRECTIONS = [axis + sign for axis in AXES for sign in ("", "-")]
-# BIDS's and dcm2niix's fields that hold on any grid. They are listed so that no name, date or place is copied.
+# BIDS's and dcm2niix's fields that hold on any grid. Only these are copied, so no name, date or place is.
 ACQUISITION = """
     Manufacturer ManufacturersModelName MagneticFieldStrength ImagingFrequency ReceiveCoilName
     ReceiveCoilActiveElements NumberReceiveCoilActiveElements CoilCombinationMethod MatrixCoilMode

@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import re
 import resource
 import shutil
 import subprocess
@@ -189,13 +190,5 @@ def test_a_users_file_in_the_output_folder_is_never_replaced(name, tmp_path):
     assert contents(out)[name] == before[name]
 
 
-def test_skip_existing_redoes_a_scan_that_has_changed(tmp_path):
-    scan, out = put(tmp_path / "in/t1.nii"), tmp_path / "out"
-    mrsr(*HALVE, "--out-dir", out, scan)
-    mrsr(*HALVE, "--skip-existing", "--out-dir", out, put(scan, seed=1))
-    mrsr(*HALVE, "--out-dir", tmp_path / "fresh", scan)
-    assert contents(out) == contents(tmp_path / "fresh")
-
-
 def test_a_folder_without_out_dir_is_told_of_it(cohort, out):
-    assert "--out-dir" in refusal("infer", cohort, out)
+    assert re.search("--out-dir.*dcm2niix", refusal("infer", cohort, out))

@@ -97,3 +97,17 @@ def score_table(columns, header="subject,method,psnr", tag=""):
         f"s{i},{method},{tag}{value}" for method, values in columns.items() for i, value in enumerate(values)
     ]
     return "\n".join([header, *lines, ""])
+
+
+def put_scan(path, seed=0, affine=None, frames=0, **beside):
+    """A tiny scan of 2 mm voxels, or a series. Keywords give the ending and text of files beside it."""
+    path, data = Path(path), phantom((8, 9, 10), seed)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    affine = np.diag([2, 2, 2, 1]) if affine is None else affine
+    for ending, text in beside.items():
+        path.with_suffix(f".{ending}").write_text(text)
+    return save(path, np.stack([data] * frames, -1) if frames else data, affine)
+
+
+def held_under(folder):
+    return {p.relative_to(folder).as_posix(): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()}

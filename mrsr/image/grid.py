@@ -88,7 +88,7 @@ class Grid:
         own = int(np.argmax(np.abs(row[:3])))
         if np.delete(np.abs(row[:3]) * self.shape, own).sum() >= TOLERANCE:
             return None
-        return own, Sampling(other.shape[axis], self.shape[own], row[3], row[own])
+        return own, Sampling(other.shape[axis], self.shape[own], float(row[3]), float(row[own]))
 
     def lattice(self, shape: ArrayLike, step: ArrayLike, first: ArrayLike) -> "Grid":
         """Return the grid whose voxel i lies at this one's index `first + step * i`."""

@@ -8,7 +8,7 @@ from mrsr.io import bids, files
 
 START = r"(?:^|[_+. -])"
 # What dcm2niix appends: an echo, coil, instance or trigger time; a letter against a clash; a resampling.
-POSTFIXES = r"(?:_(?:[ecit]?\d+[a-z]?|(?:eq|tilt|crop)_\d+))*"
+POSTFIXES = r"(?:_(?:[eci]?\d+[a-z]?|t\d\d+|(?:eq|tilt|crop)_\d+))*"
 # What people append to a mask: a number, a side, or what was done to it.
 QUALIFIERS = r"(?:[_.-]?\d+|[_.-](?:[lr]h?|left|right|bin|dil|dilated|ero|eroded|edit|edited|manual|final))*"
 

@@ -1,5 +1,6 @@
 import os
 import pty
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -118,3 +119,23 @@ def test_binary_never_goes_to_a_terminal(scan):
 def test_the_launcher_runs_from_anywhere(tmp_path):
     (tmp_path / "link").symlink_to(ROOT / "bin" / "mrsr")
     assert __version__ in subprocess.check_output(["./link", "--version"], cwd=tmp_path, text=True)
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ("info - <&-", 1, "standard input: it is closed"),
+        ("downsample --factor 2 {0} - >&-", 1, "standard output is closed"),
+        ("downsample --factor 2 --out-dir {1} {0} <&- >&- 2>&-", 0, ""),
+        ("--help >/dev/full", 1, "No space left"),
+    ],
+)
+def test_a_closed_or_full_stream_gives_no_traceback(words, status, message, scan, tmp_path):
+    line = f"{shlex.join(MRSR)} {words.format(scan, tmp_path / 'out')}"
+    done = subprocess.run(line, shell=True, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (status, status) and message in done.stderr
+
+
+def test_it_runs_without_sigpipe_as_on_windows():
+    program = "import signal; del signal.SIGPIPE; import mrsr.__main__"
+    assert __version__ in subprocess.check_output([sys.executable, "-c", program, "--version"], text=True)

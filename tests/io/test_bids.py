@@ -9,7 +9,13 @@ def test_derived_names_keep_the_specifications_order():
     assert bids.derived("sub-1_space-MNI_desc-clean_T1w", labels) == "sub-1_space-MNI_res-hi_desc-cleanSr_T1w"
 
 
-@given(st.text("sub-_ab1+.", max_size=14))
-def test_any_bids_name_has_a_derived_one(tail):
-    if bids.is_name(stem := f"sub-{tail}"):
-        assert bids.is_name(bids.derived(stem, {"desc": "sr"}))
+LABEL = st.text("aB1+", min_size=1, max_size=4)
+
+
+@given(st.dictionaries(st.sampled_from(["ses", "run", "space", "res", "label", "desc"]), LABEL), LABEL)
+def test_a_derived_name_keeps_every_entity_and_ends_in_its_description(entities, subject):
+    parts = [f"sub-{subject}", *(f"{key}-{label}" for key, label in entities.items())]
+    assert bids.is_name(stem := "_".join([*parts, "T1w"]))
+    *kept, description, suffix = bids.derived(stem, {"desc": "sr"}).split("_")
+    assert sorted(kept) == sorted(part for part in parts if not part.startswith("desc"))
+    assert (description, suffix) == (f"desc-{entities['desc']}Sr" if "desc" in entities else "desc-sr", "T1w")

@@ -22,6 +22,11 @@ def test_the_brief_record_keeps_the_acquisition(kind, width, noise, origin):
     assert descrip.decode(text, grid.scaled(2)) is None
 
 
-@given(st.binary(max_size=80))
-def test_any_other_description_is_no_record(text):
-    assert descrip.decode(b"mrsr 0.1.0 downsample " + text, Grid((4, 5, 6), OBLIQUE)) is None
+@given(st.integers(0, 5), st.sampled_from([b"x", b"\xff", b"-1", b"b0,-,-"]))
+def test_a_description_with_a_wrong_word_is_no_record(index, word):
+    grid = Grid((4, 5, 6), OBLIQUE)
+    words = descrip.encode(Provenance("downsample"), grid).split()
+    assert descrip.decode(b" ".join(words), grid)
+    words[index] = word
+    # Any text can be a version or a command.
+    assert (descrip.decode(b" ".join(words), grid) is None) == (index not in (1, 2) or not word.isascii())

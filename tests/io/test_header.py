@@ -3,9 +3,10 @@ from dataclasses import replace
 import nibabel as nib
 import numpy as np
 import pytest
-from helpers import FLIPPED, SHEARED, phantom
+from helpers import FLIPPED, OBLIQUE, SHEARED, phantom
 
 from mrsr.image.grid import Grid
+from mrsr.image.orientation import Orientation
 from mrsr.image.provenance import Provenance
 from mrsr.io import images
 from mrsr.tasks import downsample
@@ -116,3 +117,33 @@ def test_only_the_statistic_itself_keeps_its_intent(made, intent, out):
     images.write(replace(with_intent("t test", (12,)), data=data, provenance=made), out)
     assert nib.load(out).header.get_intent()[:2] == intent
     np.testing.assert_array_equal(nib.load(out).dataobj, data)
+
+
+@pytest.mark.parametrize("codes", [(1, 2), (1, 0), (0, 4), (0, 0)])
+def test_an_output_has_the_very_forms_of_the_grid_asked_for(codes, tmp_path):
+    reference = nib.Nifti1Image(DATA[1:], None)
+    reference.set_qform(OBLIQUE @ np.diag([-1, 1, 1, 1]), codes[0])
+    reference.set_sform(OBLIQUE @ np.diag([-1, 1, 1, 1]), codes[1])
+    nib.save(reference, tmp_path / "grid.nii")
+    grid = images.read_grid(tmp_path / "grid.nii")
+    images.write(replace(with_intent("none"), data=DATA[1:], grid=grid), tmp_path / "out.nii")
+    expected, found = (nib.load(tmp_path / name).header for name in ("grid.nii", "out.nii"))
+    assert (found["qform_code"], found["sform_code"]) == codes
+    np.testing.assert_array_equal(found.get_qform(), expected.get_qform())
+    np.testing.assert_array_equal(found.get_best_affine(), expected.get_best_affine())
+
+
+def test_slice_times_follow_the_slices_and_lapse_with_them():
+    image = nib.Nifti1Image(DATA, FLIPPED)
+    image.header.set_dim_info(0, 1, 2)
+    image.header.set_slice_times(times := (None, *np.array([0, 7, 1, 8, 2, 9, 3, 10, 4, 11, 5, 12, 6]) / 8))
+    volume = images.from_image(image, "a")
+
+    def on(grid):
+        return images.to_image(replace(volume, data=np.zeros(grid.shape, np.float32), grid=grid)).header
+
+    assert on(volume.grid).get_slice_times() == on(volume.grid.scaled((2, 2, 1))).get_slice_times() == times
+    turned = on(Orientation((2, 0, 1), (True, False, False)).grid(volume.grid))
+    assert turned.get_dim_info() == (1, 2, 0) and turned.get_slice_times() == times[::-1]
+    assert on(volume.grid.scaled(2))["slice_code"] == 0
+    assert on(Grid(DATA.shape, OBLIQUE)).get_dim_info() == (None, None, None)

@@ -1,0 +1,63 @@
+import os
+import shutil
+from pathlib import Path
+
+import nibabel as nib
+import pytest
+from helpers import held_under, put_scan
+
+HALVE = "downsample --factor 2"
+
+
+@pytest.mark.parametrize(
+    "line", [f"{HALVE} a.nii b.nii", "denoise --method patch-pca --residual b.nii a.nii c.nii"]
+)
+@pytest.mark.parametrize("content", [slice(None), slice(400), slice(9)], ids=["scan", "cut short", "no scan"])
+def test_a_users_file_is_replaced_only_by_force(line, content, run):
+    put_scan("a.nii")
+    Path("b.nii").write_bytes(put_scan("b.nii", 1).read_bytes()[content])
+    before = held_under(".")
+    assert "--force" in run(line, 1) and held_under(".") == before
+    run(f"{line} --force")
+    assert nib.load("b.nii").header["descrip"].item().startswith(b"mrsr")
+
+
+def test_an_empty_file_an_output_and_the_input_itself_are_replaced(run):
+    put_scan("a.nii")
+    Path("b.nii").touch()
+    for line in ("a.nii b.nii", "a.nii ./a.nii", "a.nii b.nii"):
+        run(f"{HALVE} {line}")
+    assert nib.load("b.nii").shape == (2, 2, 2)
+
+
+@pytest.mark.parametrize("option", ["", "--skip-existing"])
+def test_another_scans_output_is_neither_skipped_nor_replaced(option, run):
+    run(f"{HALVE} --out-dir out {put_scan('a/t2.nii')}")
+    before = held_under("out")
+    assert "other voxels" in run(f"{HALVE} {option} --out-dir out {put_scan('b/t2.nii', 1)}", 1)
+    assert held_under("out") == before
+    run(f"{HALVE} {option} --force --out-dir out b")
+    run(f"{HALVE} --out-dir fresh b")
+    assert held_under("out") == held_under("fresh")
+
+
+@pytest.mark.parametrize(("ending", "text"), [("json", '{"EchoTime": 1}'), ("bval", "0")])
+def test_an_output_is_stale_by_content_and_not_by_date(ending, text, run):
+    line = f"{HALVE} --skip-existing --out-dir out in"
+    put_scan("in/t2.nii")
+    run(line)
+    os.utime("out/t2.nii", (1, 1))
+    run(line)
+    assert Path("out/t2.nii").stat().st_mtime == 1
+    put_scan("in/t2.nii", **{ending: text})
+    run(line)
+    assert Path(f"out/t2.{ending}").exists()
+
+
+def test_an_output_without_a_digest_is_still_mrsrs(run):
+    for line in ("in/low.nii.gz out/low.nii.gz", "--out-dir out in"):
+        put_scan("in/low.nii.gz")
+        Path("out").mkdir(exist_ok=True)
+        shutil.copy(Path(__file__).parents[1] / "data/0.2.0/low.nii.gz", "out")
+        run(f"{HALVE} {line}")
+        assert nib.load("out/low.nii.gz").shape == (4, 4, 5)

@@ -12,6 +12,8 @@ from mrsr.image.volume import Volume
 from mrsr.io import bids, files, sidecar
 
 LARGEST_BRAIN = 2.2e6  # mm³; an adult's head is half as large again
+# BIDS has no name for a derivative's gradient tables, and other tools need them named as their scan is.
+IGNORED = (b"*.bval", b"*.bvec")
 
 
 def describe(folder: Path) -> None:
@@ -21,6 +23,14 @@ def describe(folder: Path) -> None:
         made = {"DatasetType": "derivative", "GeneratedBy": [{"Name": "mrsr", "Version": __version__}]}
         with files.writing(folder / bids.DESCRIPTION) as stream:
             stream.write(sidecar.encode({"Name": "mrsr", "BIDSVersion": "1.10.0", **made}))
+
+
+def allow_gradients(folder: Path) -> None:
+    """Tell the validator not to judge the names of gradient tables."""
+    lines = files.held(path := folder / ".bidsignore").splitlines()
+    if missing := [pattern for pattern in IGNORED if pattern not in lines]:
+        with files.writing(path) as stream:
+            stream.write(b"\n".join([*lines, *missing, b""]))
 
 
 def required(scan: Volume, result: Volume, stem: str) -> dict[str, Any]:

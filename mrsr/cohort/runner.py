@@ -109,6 +109,8 @@ def _write(job: Job, scan: Volume, results: list[Volume], earlier: Earlier, forc
     ]
     for root in job.roots if bids.is_name(files.stem(job.source)) else ():
         derivatives.describe(root)
+        if ".bvec" in gradients.beside(job.source):
+            derivatives.allow_gradients(root)
     with ExitStack() as stack:
         for target, (result, _) in zip(job.targets, outputs, strict=True):
             if job.renamed:

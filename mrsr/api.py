@@ -93,6 +93,7 @@ class Infer(Command):
         acquisition: How the scan was made: fsl, kspace, gaussian, box or point. auto asks mrsr's record
             in the header, then the JSON sidecar, then the voxels.
         slice_thickness: In mm, where it differs from the slices' spacing.
+        sigma: The noise's standard deviation, in the scan's units. By default estimated; 0 leaves it in.
         kind: magnitude, signed, labels or phase. auto asks the image's name, its header and its values.
         runtime: The device, the memory limit, and whether to show progress.
 
@@ -109,6 +110,7 @@ class Infer(Command):
         like: Any = None,
         acquisition: str = "auto",
         slice_thickness: float | None = None,
+        sigma: float | None = None,
         kind: str = "auto",
         runtime: Runtime = SILENT,
     ) -> None:
@@ -117,7 +119,8 @@ class Infer(Command):
         _check_slices(acquisition, slice_thickness=slice_thickness)
         self.factor, self.voxel = checks.sizes("factor", factor), checks.sizes("voxel", voxel)
         self.like = like if like is None or isinstance(like, Grid) else images.grid_of_image(like, "like")
-        self.overrides = Overrides(acquisition, slice_thickness, kind=_kind(kind))
+        checks.positive(sigma=sigma or None)
+        self.overrides = Overrides(acquisition, slice_thickness, sigma=sigma, kind=_kind(kind))
         self.runtime, self.upsampler = runtime, Upsampler(str(model), runtime)
         grid = self.like and (self.like.shape, self.like.affine.round(3).tolist())
         self.settings_hash = _hash(
@@ -127,7 +130,7 @@ class Infer(Command):
             grid,
             acquisition,
             slice_thickness,
-            *_stated(kind),
+            *_stated(kind, sigma),
         )
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
@@ -319,9 +322,9 @@ def _kind(kind: str) -> Kind | None:
     return None if kind == "auto" else Kind(kind)
 
 
-def _stated(kind: str) -> list[str]:
+def _stated(*options: object) -> list[object]:
     """For the settings' hash, which stored outputs hold: an option left alone does not change it."""
-    return [] if kind == "auto" else [kind]
+    return [option for option in options if option not in ("auto", None)]
 
 
 def _check_slices(acquisition: str, **widths: float | None) -> None:

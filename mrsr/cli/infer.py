@@ -23,6 +23,7 @@ class Restoration:
     like: str | None
     acquisition: str
     slice_thickness: float | None
+    sigma: float | None
     kind: str
 
     @property
@@ -57,6 +58,12 @@ settings = options.gathering(
         help="How the scan was made. auto asks the header's record, then the JSON sidecar, then the voxels.",
     ),
     options.slice_thickness,
+    click.option(
+        "--sigma",
+        type=float,
+        metavar="S",
+        help="The noise's standard deviation, in the scan's units; 0 leaves it in.  [default: estimated]",
+    ),
     options.kind,
 )
 

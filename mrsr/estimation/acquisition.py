@@ -30,6 +30,7 @@ class Overrides:
     acquisition: str = "auto"
     thickness: float | None = None
     sidecar: Sidecar = field(default_factory=Sidecar)
+    sigma: float | None = None  # the noise, in the scan's units
     kind: Kind | None = None  # the user's word
     named_kind: Kind | None = None  # that of the file's name or its sidecar
 
@@ -45,8 +46,8 @@ def with_thickness(profiles: Profiles, grid: Grid, axis: int, millimetres: float
     return (*profiles[:axis], profile, *profiles[axis + 1 :])
 
 
-def resolve(volume: Volume, overrides: Overrides, sigma: float | None = None) -> AcquisitionParameters:
-    """Decide from the first volume that is not blank. Its noise is estimated, unless `sigma` gives it."""
+def resolve(volume: Volume, overrides: Overrides) -> AcquisitionParameters:
+    """Decide from the first volume that is not blank."""
     grid, scan = volume.grid, volume.frames[volume.first_filled]
     guessed, bands = blur.profiles(scan, grid), list(zero_filling.bands(scan))
     if (
@@ -80,7 +81,7 @@ def resolve(volume: Volume, overrides: Overrides, sigma: float | None = None) ->
     return AcquisitionParameters(
         profiles,
         # Noise may have been there before the record was written, or been added since.
-        max(noted.noise, noise.level(scan, grid)) if sigma is None else sigma,
+        max(noted.noise, noise.level(scan, grid)) if overrides.sigma is None else overrides.sigma,
         Origin.OPTIONS if kind != "auto" or overrides.thickness else origin,
         tuple(band if p == KSPACE else 1.0 for band, p in zip(bands, profiles, strict=True)),
     )
@@ -97,7 +98,7 @@ def carried(provenance: Provenance, volume: Volume, overrides: Overrides, sigma:
     A pipe has no sidecar, and once denoised a scan would look smoother than it is.
     """
     try:
-        parameters = resolve(volume, overrides, sigma)
+        parameters = resolve(volume, replace(overrides, sigma=sigma))
     except InputError:
         # An impossible thickness matters only to `infer`, which has an option to put it right.
         return provenance

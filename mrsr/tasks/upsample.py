@@ -97,12 +97,12 @@ class Upsampler:
             bands=parameters.bands if min(parameters.bands) < 1 else None,
         )
         if self._denoises_first(parameters, masked, content.kind):
-            masked = self._denoiser(masked, None, None, Overrides(kind=content.kind))
+            masked = self._denoiser(masked, overrides.sigma, None, Overrides(kind=content.kind))
             parameters = replace(parameters, noise=0.0)
         # The volumes of a series share their profiles, but not their noise.
         each = (
             parameters
-            if number == masked.first_filled or not parameters.noise
+            if number == masked.first_filled or not parameters.noise or overrides.sigma
             else replace(parameters, noise=noise.level(scan, masked.grid))
             for number, scan in enumerate(masked.frames)
         )

@@ -9,6 +9,7 @@ from mrsr.neural import filters
 from mrsr.neural.inference.tiling import CELL, Box
 
 FLAT = 0.004  # a region whose intensities span less than this share of the scale has no detail to restore
+FAINT_NOISE = 0.01  # up to this, air that is left as it is shows no border
 SAMPLE = (slice(None, None, CELL // 2),) * 3  # the voxels of an image from which the weights are read
 
 
@@ -20,7 +21,7 @@ def weights(sample: np.ndarray, noise: float) -> np.ndarray:
     high, low = _highest_nearby(sample), -_highest_nearby(-sample)
     varies = np.clip((high - low) / FLAT - 1, 0, 1)
     # Noisy air is cleaned with the rest; left out, it would frame the head in a halo.
-    return varies if noise else varies * np.clip(2 * np.maximum(high, -low) / AIR - 1.5, 0, 1)
+    return varies if noise > FAINT_NOISE else varies * np.clip(2 * np.maximum(high, -low) / AIR - 1.5, 0, 1)
 
 
 def varying(sample: np.ndarray) -> np.ndarray:

@@ -176,6 +176,12 @@ def test_more_noise_than_the_network_knows_is_removed_as_by_denoise(brain, lean)
     assert psnr(lean(low).data, brain.data) > psnr(lean(denoised).data, brain.data) - 0.1
 
 
+def test_a_sigma_of_zero_keeps_the_scans_noise(brain, lean):
+    low = coarse(brain, "box", (1, 1, 4), percent=3)
+    kept, removed = (coarse(lean(low, None, Overrides(sigma=s)), "box", (1, 1, 4)).data for s in (0, None))
+    assert np.std(kept - low.data) < 0.2 * np.std(removed - low.data)
+
+
 def test_a_series_is_restored_frame_by_frame(brain, lean):
     low = replace(coarse(brain, "fsl", 3, percent=3), provenance=None)
     series = lean(replace(low, data=np.stack([0 * low.data, 8 * low.data, low.data], -1))).data

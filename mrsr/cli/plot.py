@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from mrsr.cli import options
+from mrsr.io import files
 
 figure_argument = click.argument("out", type=options.FILE, metavar="OUT.png|svg|pdf")
 labels_option = click.option(
@@ -15,7 +16,7 @@ labels_option = click.option(
 def _names(labels: tuple[str, ...], defaults: list[str]) -> list[str]:
     if len(labels) > len(defaults):
         raise click.UsageError(f"there are {len(labels)} labels for {len(defaults)} files")
-    return [*labels, *defaults[len(labels) :]]
+    return [files.legible(name) for name in (*labels, *defaults[len(labels) :])]
 
 
 def _point(value: str) -> list[float]:
@@ -102,7 +103,7 @@ def slices(
     """
     from mrsr.evaluate import figures
     from mrsr.evaluate.slices import draw
-    from mrsr.io import files, images
+    from mrsr.io import images
 
     paths = [*([reference] if reference else []), *scans]
     names = _names(labels, [files.stem(path) for path in paths])
@@ -127,7 +128,7 @@ def training(against: str, labels: tuple[str, ...], logs: tuple[str, ...], out: 
     from mrsr.io import table
 
     names = _names(labels, [Path(log).name.removesuffix(".csv").removesuffix(".log") for log in logs])
-    names = names if len(set(names)) == len(names) else list(logs)
+    names = names if len(set(names)) == len(names) else _names((), list(logs))
     with figures.drawing(out) as figure:
         read = [table.read(log, [against, "val_loss"]) for log in logs]
         charts.training(figure, dict(zip(names, read, strict=True)), against)

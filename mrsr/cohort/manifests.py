@@ -70,7 +70,8 @@ def split(entries: Sequence[Entry], seed: int) -> list[Entry]:
     if any(entry.split for entry in entries):
         return list(entries)
     people = sorted(
-        {e.subject for e in entries}, key=lambda s: hashlib.sha256(f"{seed} {s}".encode()).digest()
+        {e.subject for e in entries},
+        key=lambda s: hashlib.sha256(f"{seed} {s}".encode(errors="surrogateescape")).digest(),
     )
     if len(people) < 2:
         raise InputError("there is one subject; training needs at least two, one of them for validation")

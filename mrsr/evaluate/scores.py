@@ -44,8 +44,10 @@ def read(sources: Sequence[str], metric: str | None, by: Sequence[str]) -> Score
             metric = _choose(found, metric, by)
             for line, row, score in zip(found.lines, found.rows, found.numbers(metric), strict=True):
                 # macOS and Linux spell an accent in a file's name differently.
-                method, subject = (normalize("NFC", row[column]) for column in ("method", "subject"))
-                key = tuple(_level(row[column]) for column in by)
+                method, subject = (
+                    normalize("NFC", files.legible(row[column])) for column in ("method", "subject")
+                )
+                key = tuple(_level(files.legible(row[column])) for column in by)
                 if (other := spellings.setdefault(method.casefold(), method)) != method:
                     raise InputError(
                         f"row {line}: the methods {other} and {method} differ only in case; respell one"

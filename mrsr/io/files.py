@@ -21,6 +21,11 @@ def describe(source: Location) -> str:
     return "standard input" if source == PIPE else str(source)
 
 
+def legible(text: str) -> str:
+    """Spell out any byte of a file's name that is not UTF-8, which can be neither stored nor drawn."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def identity(path: Location) -> str:
     """Equal for two names of one file. Some file systems ignore case, and how an accent is spelt."""
     return PIPE if path == PIPE else normalize("NFC", os.path.realpath(path)).casefold()

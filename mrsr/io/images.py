@@ -25,6 +25,8 @@ from mrsr.utils.resources import Budget
 log = logging.getLogger(__name__)
 
 MAX_VALUES = 2**32  # in a whole series
+# At ISA-L's levels 1 and 2, one file in some thousands has bytes that depend on an address in memory.
+GZIP_LEVEL = 3
 UNWRITTEN = (*files.NAMED, *files.VOXELS, ".mgz", ".mgh", ".nrrd", ".mif", ".bz2", ".zst")
 
 
@@ -182,7 +184,7 @@ def staged(volume: Volume, target: Location) -> Iterator[None]:
         stored, head = header.for_volume(volume, extended=raw.seekable()), io.BytesIO()
         stored.write_to(head)
         # With no name and no time in it, equal data gives equal bytes.
-        with igzip.IGzipFile("", "wb", 1, raw, mtime=0) if zipped else nullcontext(raw) as stream:
+        with igzip.IGzipFile("", "wb", GZIP_LEVEL, raw, mtime=0) if zipped else nullcontext(raw) as stream:
             stream.write(head.getvalue())
             for frame in volume.frames:
                 for start in range(0, frame.shape[2], 16):

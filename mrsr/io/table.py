@@ -79,7 +79,7 @@ def write(rows: Sequence[Mapping[str, object]], target: Location) -> None:
     writer.writerow(map(_cell, columns))
     writer.writerows([_cell(row.get(name)) for name in columns] for row in rows)
     with files.writing(target, binary=False) as stream:
-        stream.write(text.getvalue().encode(errors="backslashreplace"))
+        stream.write(files.legible(text.getvalue()).encode())
 
 
 def _cell(value: object) -> object:

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from helpers import held_under, put_scan
 
+from mrsr.io import table
+
 
 @pytest.mark.parametrize("pipe", ["in/b.nii", "out/b.nii", "out/b.json"])
 def test_a_named_pipe_fails_its_scan_and_no_other(pipe, run):
@@ -51,3 +53,17 @@ def test_a_scan_past_the_memory_limit_is_refused_from_its_header(line, run):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert "big." in errors and "allow more memory" in errors and peak < 2**26
+
+
+def test_a_name_that_is_not_utf8_passes_through_a_study(run):
+    name = os.fsdecode(b"caf\xe9")
+    for seed in range(3):
+        put_scan(f"in/{name}{seed}.nii", seed, json='{"EchoTime": 1}')
+    table.write([{"subject": name, "method": name, "psnr": 30}], "t.csv")
+    for line in ("downsample --factor 2 --out-dir out in", "split in study", "plot violin t.csv a.svg"):
+        run(line)
+    run(f"plot slices out/{name}0.nii b.svg")
+    assert all(r"caf\udce9" in Path(figure).read_text() for figure in ("a.svg", "b.svg"))
+    assert [Path("study", row["path"]).is_file() for row in table.read("study/all.csv", ["path"]).rows] == [
+        True
+    ] * 3

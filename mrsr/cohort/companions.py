@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -46,11 +47,10 @@ def prepare(
     if together and not in_place:
         _check_shared(originals, tables, target)
         return result, {}
-    if tables:
-        result = result.noting(tables=[digests.of_bytes(table) for table in tables.values()])
     wanted: Changes = {files.sibling(target, end): tables.get(end) for end in gradients.ENDINGS}
     if (contexts := bids.asl_contexts(Path(source))) and not in_place:
         wanted[bids.asl_context_for(Path(target))] = files.held(contexts[-1])
+    result = result.noting(tables=[digests.of_bytes(table) for table in wanted.values() if table] or None)
     known = {
         *(earlier and earlier.tables or ()),
         *(digests.of_bytes(files.held(p)) for p in originals.values()),
@@ -68,6 +68,8 @@ def prepare(
 
     path, text = files.sibling(target, ".json"), _sidecar(source, scan, target, result, in_place, renamed)
     held = _held(path)
+    if held is None and text is None:
+        return result, changes
     if not held or _is_mrsrs(held) or in_place or (force and (text or Path(target).exists())):
         changes[path] = text
     elif text:
@@ -76,9 +78,10 @@ def prepare(
 
 
 def _held(path: Path) -> bytes | None:
-    if files.is_stream(path):
-        raise InputError(f"{path}: it is a folder, a pipe or a device; move it away")
-    return files.held(path) if path.exists() else None
+    if not os.path.lexists(path):
+        return None
+    overwriting.check_plain(path)
+    return files.held(path)
 
 
 def _check_shared(originals: Mapping[str, Path], tables: Mapping[str, bytes], target: str) -> None:

@@ -15,6 +15,12 @@ def foreign(path: files.Location) -> InputError:
     return InputError(f"{path}: it is a file that mrsr did not make; {REMEDY}")
 
 
+def check_plain(path: files.Location) -> None:
+    """Refuse to write unasked into a named pipe, which would wait for a reader."""
+    if files.is_stream(path):
+        raise InputError(f"{path}: it is a folder, a pipe or a device; move it away")
+
+
 def at_named_output(target: str, source: str, force: bool) -> Provenance | None:
     """The record of what `IN OUT` is to replace, which must be mrsr's, empty, or `IN` itself."""
     if files.is_stream(target) or not Path(target).exists() or not Path(target).stat().st_size:
@@ -29,8 +35,7 @@ def at_named_output(target: str, source: str, force: bool) -> Provenance | None:
 
 def in_folder(target: str, force: bool) -> Provenance | None:
     """The record of a cohort's output that is already there and whole."""
-    if files.is_stream(target):
-        raise InputError(f"{target}: it is a folder, a pipe or a device; move it away")
+    check_plain(target)
     if not Path(target).exists():
         return None
     try:

@@ -68,7 +68,7 @@ class Provenance:
     settings: str | None = None  # a hash of the options and weights
     source: str | None = None  # a digest of the input's voxels
     metadata: str | None = None  # a digest of its position, its own record and the files beside it
-    tables: Sequence[str] | None = None  # a digest of each gradient table written beside this volume
+    tables: Sequence[str] | None = None  # a digest of each table written beside this volume
     version: str = __version__
 
     @property

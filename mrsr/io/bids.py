@@ -59,4 +59,4 @@ def asl_contexts(scan: Path) -> list[Path]:
     """The lists of volumes that apply to an ASL series. The last is the most particular."""
     if not files.stem(scan).endswith("_asl"):
         return []
-    return list(filter(Path.is_file, [*inherited(scan, ".tsv", "aslcontext"), asl_context_for(scan)]))
+    return files.existing([*inherited(scan, ".tsv", "aslcontext"), asl_context_for(scan)])

@@ -4,7 +4,7 @@ import hashlib
 import os
 import secrets
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -100,6 +100,11 @@ def is_same(first: Location, second: Location) -> bool:
     return PIPE not in (first, second) and all(map(Path.exists, paths)) and Path.samefile(*paths)
 
 
+def existing(paths: Iterable[Path]) -> list[Path]:
+    """Those that are files. Unlike `Path.is_file`, it passes over a name too long to be one."""
+    return list(filter(os.path.isfile, paths))
+
+
 def held(path: Path) -> bytes:
     """The file's bytes, if it exists."""
     if not path.is_file():
@@ -184,7 +189,7 @@ def voxels_of(path: Location) -> list[Path]:
 
 def _siblings(path: Location, suffixes: Sequence[str]) -> list[Path]:
     endings = (case + end for s in suffixes for case in (s, s.upper()) for end in COMPRESSED)
-    return list(filter(Path.is_file, (sibling(path, ending) for ending in endings)))
+    return existing(sibling(path, ending) for ending in endings)
 
 
 def sibling(path: Location, ending: str) -> Path:

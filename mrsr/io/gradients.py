@@ -15,7 +15,7 @@ ENDINGS = (".bval", ".bvals", *VECTORS)
 def beside(scan: files.Location) -> dict[str, Path]:
     """The scan's tables by their endings: its own, or else the nearest that it inherits in a data set."""
     found = {end: [*bids.inherited(Path(scan), end), files.sibling(scan, end)] for end in ENDINGS}
-    return {end: path for end, paths in found.items() for path in paths if path.is_file()}
+    return {end: path for end, paths in found.items() for path in files.existing(paths)}
 
 
 def carried(path: Path, source: Grid, target: Grid) -> bytes:

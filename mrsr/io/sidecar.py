@@ -33,7 +33,7 @@ def beside(scan: files.Location | None) -> Sidecar:
 
 def paths(scan: files.Location) -> list[Path]:
     """The sidecars that a scan inherits in a BIDS data set, then its own."""
-    return list(filter(Path.is_file, [*bids.inherited(Path(scan)), files.sibling(scan, ".json")]))
+    return files.existing([*bids.inherited(Path(scan)), files.sibling(scan, ".json")])
 
 
 def encode(fields: dict[str, Any]) -> bytes:

@@ -59,3 +59,16 @@ def test_files_shared_with_the_input_are_left_alone(run):
     assert "give it another name" in run(f"{TURN} dwi.nii dwi.nii.gz", 1)
     run(f"{HALVE} dwi.nii dwi.nii.gz")
     assert beside("dwi") == before
+
+
+def test_a_name_may_be_too_long_to_have_files_beside_it(run):
+    name = put_scan("x" * 251 + ".nii")
+    run(f"{HALVE} --out-dir out {name}")
+    assert [*held_under("out")] == [name.name]
+
+
+def test_a_corrected_asl_context_replaces_its_copy(run):
+    for text in ("volume_type\nlabel\n", "volume_type\ncontrol\n"):
+        Path("sub-1_aslcontext.tsv").write_text(text)
+        run(f"{HALVE} --out-dir out {put_scan('sub-1_asl.nii')}")
+        assert Path("out/sub-1_aslcontext.tsv").read_text() == text

@@ -27,3 +27,18 @@ def test_matching_allows_rounding_but_no_shift():
 def test_a_singular_affine_is_refused():
     with pytest.raises(InputError, match="singular"):
         Grid((2, 3, 4), np.diag([1.0, 0, 1, 1]))
+
+
+def test_a_reversed_or_turned_grid_is_not_parallel():
+    grid = Grid((4, 5, 6), OBLIQUE)
+    assert grid.scaled((2, 1, 0.5)).is_parallel_to(grid)
+    assert not grid.lattice(grid.shape, (1, -1, 1), 0).is_parallel_to(grid)
+    assert not Grid(grid.shape, np.eye(4)).is_parallel_to(grid)
+
+
+@pytest.mark.parametrize(
+    ("voxel", "axes"), [((1, 4, 1), (1, 1)), ((2, 2, 2), (2, None)), ((1, 1.2, 1), (1, None))]
+)
+def test_the_slice_axis_has_the_longest_voxels(voxel, axes):
+    grid = Grid((4, 5, 6), OBLIQUE @ np.diag([*voxel, 1]))
+    assert (grid.slice_axis, grid.thick_axis) == axes

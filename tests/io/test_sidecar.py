@@ -42,3 +42,12 @@ def test_a_broken_sidecar_is_named(tmp_path):
     (tmp_path / "a.json").write_text("{")
     with pytest.raises(InputError, match="a.json: not a valid sidecar"):
         sidecar.beside(tmp_path / "a.nii")
+
+
+def test_a_scans_own_fields_outrank_inherited_ones_and_zero_is_unknown(tmp_path):
+    scan = put(tmp_path / "sub-1/anat/sub-1_T2w.nii")
+    (tmp_path / "dataset_description.json").write_text("{}")
+    (tmp_path / "T2w.json").write_text('{"MRAcquisitionType": "2D", "SpacingBetweenSlices": 9}')
+    (tmp_path / "acq-other_T2w.json").write_text('{"MRAcquisitionType": "3D"}')
+    scan.with_suffix(".json").write_text('{"SliceThickness": 0, "SpacingBetweenSlices": -5}')
+    assert sidecar.beside(scan) == sidecar.Sidecar("2D", None, 5)

@@ -35,3 +35,8 @@ def test_an_error_names_the_row(row, tmp_path):
 def test_a_name_that_is_not_utf8_survives_a_utf8_table(tmp_path):
     table.write(rows := [{"path": os.fsdecode(b"caf\xe9.nii")}], tmp_path / "t.csv")
     assert table.read(tmp_path / "t.csv", ["path"]).rows == rows
+
+
+def test_with_semicolons_a_comma_is_the_decimal_mark(tmp_path):
+    (tmp_path / "t.csv").write_text("subject;psnr\na;31,234\n")
+    assert table.read(tmp_path / "t.csv", ["subject"]).numbers("psnr") == [31.234]

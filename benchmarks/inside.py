@@ -7,7 +7,6 @@ there is one.
 
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -105,11 +104,11 @@ def network_rate(name):
 
 
 def volume_seconds(scan, model):
-    """SCAN is put on 256x256x150 voxels and halved on every axis; the acquisition is not given."""
+    """SCAN is put on 256x256x150 voxels and halved on every axis; the acquisition is on record."""
     volume = images.read(scan)
     fine = volume.grid.scaled(np.divide(volume.grid.shape, (256, 256, 150)))
     head = Upsampler("spline")(volume, fine)
-    coarse = replace(downsample.scan(head, fine.scaled(2)), provenance=None)
+    coarse = downsample.scan(head, fine.scaled(2))
     upsample = Upsampler(model, Runtime(quiet=True))
     # A GPU's first run also chooses its kernels.
     return seconds(lambda: upsample(coarse, fine), 3 if WHERE.type == "cuda" else 1)

@@ -21,6 +21,7 @@ from mrsr.image.provenance import Provenance, RecordedAcquisition
 from mrsr.image.volume import Volume
 from mrsr.physics import inverse_problem
 from mrsr.physics.inverse_problem import InverseProblem, Solver
+from mrsr.physics.operators import SeparableOperator
 from mrsr.tasks.denoise import Denoiser
 from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
@@ -36,7 +37,7 @@ class Upsampler:
         self.model, self.runtime, self.copies = model, runtime or Runtime(), WORKING_COPIES
         self.budget = Budget(self.runtime.max_memory)
         self.provenance = Provenance("infer", model)
-        self.solver: Solver = lambda scan, operator: operator.wiener(scan)
+        self.solver: Solver = _wiener
         if model in registry.SOLVERS:
             module = importlib.import_module(registry.SOLVERS[model])
             self.solver, self.copies = partial(module.solve, quiet=self.runtime.quiet), module.COPIES
@@ -152,6 +153,11 @@ class Upsampler:
         if not problem.operator.sampled_axes:
             return problem.image(problem.scan)
         return problem.image((solver or self.solver)(problem.scan, problem.operator))
+
+
+def _wiener(scan: np.ndarray, operator: SeparableOperator) -> np.ndarray:
+    """The operator's ridge suits a first estimate that a network will sharpen. Alone, it would blur."""
+    return replace(operator, noise=operator.noise / 2).wiener(scan)
 
 
 def _too_noisy(parameters: AcquisitionParameters, volume: Volume) -> bool:

@@ -1,7 +1,7 @@
 """Time whole commands beside their peers, and print CSV: python speed.py SCAN
 
-SCAN is put on three grids. Each is halved on every axis for the upsamplers, which are told nothing about
-the acquisition, and given Rician noise of 3 % of its maximum for the denoisers. This process never
+SCAN is put on three grids. Each is halved on every axis by fslpy for the upsamplers, which are told
+so, and given Rician noise of 3 % of its maximum for the denoisers. This process never
 holds a volume, since a child's peak memory would start from its own.
 """
 
@@ -37,11 +37,12 @@ FIELD = np.array([240, 240, 180])  # mm
 COHORT = 3  # scans through --out-dir and the API
 ENOUGH = 3  # seconds: a quicker command is run again, up to five times, and the median taken
 
-UPSAMPLE, DENOISE = ("--like fine.nii.gz", "coarse.nii.gz"), ("", "noisy.nii.gz")
+# Told nothing, mrsr would only interpolate so smooth a scan.
+UPSAMPLE, DENOISE = ("--acquisition fsl --like fine.nii.gz", "coarse.nii.gz"), ("", "noisy.nii.gz")
 # command: its options and input, the Python that makes its class, and its peers
 MAIN = {
-    "infer": (*UPSAMPLE, "Infer(like=nib.load('fine.nii.gz'))", ["paper"]),
-    "uncertainty": (*UPSAMPLE, "Uncertainty(like=nib.load('fine.nii.gz'))", []),
+    "infer": (*UPSAMPLE, "Infer(acquisition='fsl', like=nib.load('fine.nii.gz'))", ["paper"]),
+    "uncertainty": (*UPSAMPLE, "Uncertainty(acquisition='fsl', like=nib.load('fine.nii.gz'))", []),
     "denoise": (*DENOISE, "Denoise()", ["bm4d", "dipy", "dipy_classic", "ants"]),
     "downsample": ("--factor 2", "fine.nii.gz", "Downsample(factor=2)", ["fslpy"]),
     "infer --model spline": (

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from mrsr import registry
-from mrsr.estimation import noise_features
+from mrsr.estimation import noise_features, zero_filling
 from mrsr.estimation.noise_features import BLOCK, CELL
 from mrsr.image import kernels
-from mrsr.image.grid import Grid
+from mrsr.image.grid import Grid, Sampling
 from mrsr.image.intensity import AIR
 from mrsr.image.normalisation import Normalised
 from mrsr.image.orientation import Orientation
@@ -27,6 +27,7 @@ from mrsr.io import checkpoint_metadata
 # The local mean is two Gaussians, in blocks. The wide one decides only where all nearby are unsure.
 NEAR, FAR, FAR_SHARE = 1.5, 6.0, 0.15
 MIN_SIDE = 2 * BLOCK  # a shorter axis is mirrored
+BELOW_CLIFF = 0.9  # the share of a zero-filled scan's band that lies clear of its rounded end
 PREFIX = "gauge."  # of the perceptron's tensors in a denoiser's checkpoint
 
 
@@ -44,15 +45,38 @@ class Reading:
 def level(scan: np.ndarray, grid: Grid) -> float:
     """The noise's standard deviation in tissue, in the scan's units."""
     normalised = Normalised.from_scan(Orientation.thickest_last(grid).data(scan))
-    unit = normalised.data
+    return min(_typical(normalised.data), ceiling(normalised.data)) * normalised.scale.span
+
+
+def ceiling(unit: np.ndarray) -> float:
+    """The most that the noise in tissue can be, whatever the perceptron reads in the scan as it is stored."""
+    return min(_in_flat_tissue(unit), _in_measured_band(unit))
+
+
+def _typical(unit: np.ndarray) -> float:
     if min(unit.shape) < MIN_SIDE:
         unit = np.pad(unit, [(0, max(MIN_SIDE - side, 0)) for side in unit.shape], "symmetric")
     blocks = noise_features.whole_blocks(unit[None, None])
-    found = float(typical(read(blocks, _shipped(), np).pooled, blocks, np)[0])
-    return min(found, _ceiling(normalised.data)) * normalised.scale.span
+    return float(typical(read(blocks, _shipped(), np).pooled, blocks, np)[0])
 
 
-def _ceiling(unit: np.ndarray) -> float:
+def _in_measured_band(unit: np.ndarray) -> float:
+    """Zero-filling makes noise as smooth as anatomy. On the scanner's own matrix it is white again."""
+    bands = zero_filling.bands(unit)
+    if min(bands) == 1:
+        return np.inf
+
+    def reduction(side: int, band: float) -> np.ndarray:
+        count = round(side * band * BELOW_CLIFF)
+        return kernels.fourier(Sampling(side, count, (side / count - 1) / 2, side / count), wraps=False)
+
+    matrices = [reduction(n, band) if band < 1 else None for n, band in zip(unit.shape, bands, strict=True)]
+    # The estimator knows a mask by its zeros, which the reduction would fill with ripples.
+    nearest = (np.arange(n) if m is None else m.argmax(1) for n, m in zip(unit.shape, matrices, strict=True))
+    return _typical(SeparableMap(matrices)(unit) * (unit[np.ix_(*nearest)] != 0))
+
+
+def _in_flat_tissue(unit: np.ndarray) -> float:
     """About twice the noise, from the flattest tissue. In a small phantom, edges can pass for noise."""
     if min(unit.shape) < 3:
         return np.inf

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 from helpers import image_of, mrsr, rician, save
-from scipy import ndimage
+from scipy import ndimage, signal
 
 from mrsr import api
 from mrsr.estimation import noise
@@ -26,3 +26,16 @@ def test_noise_that_a_vendors_filter_has_correlated_is_found(brain, rng):
     assert noise.level(np.float32(brain.data + 4 * grain / grain.std()), brain.grid) == pytest.approx(
         4, rel=0.3
     )
+
+
+def test_zero_filling_does_not_raise_the_level(brain, rng):
+    def refilled(x):
+        for axis, side in enumerate(x.shape):
+            x = signal.resample(signal.resample(x, side // 2, axis=axis), side, axis=axis)
+        return x
+
+    grain = refilled(rng.normal(size=brain.grid.shape))
+    scan = np.float32(refilled(brain.data) + 3 * grain / grain.std())
+    level = noise.level(scan, brain.grid)
+    assert level == pytest.approx(3, rel=0.2)
+    assert images.from_image(api.Denoise()(image_of(scan)), "").provenance.sigma == pytest.approx(level, 1e-3)

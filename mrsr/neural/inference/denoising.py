@@ -1,5 +1,6 @@
 """A trained network as a denoiser."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from mrsr.neural import device, filters
 from mrsr.neural.inference import foreground, tiling
 from mrsr.neural.inference.model import TiledNetwork
 from mrsr.neural.networks import noise_estimator
+from mrsr.neural.networks.noise_estimator import NoiseEstimate
 from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
 
@@ -29,8 +31,7 @@ class DenoisingNetwork(TiledNetwork):
 
         The scan is written over.
         """
-        image = torch.from_numpy(scan).to(self.device).contiguous()[None, None]
-        estimate = noise_estimator.from_network(self.network).estimate(image, sigma)
+        image, estimate = self._estimate(scan, sigma)
         flag = estimate.typical.new_tensor([rician])
 
         def correction(box: tiling.Box) -> Tensor:
@@ -50,3 +51,14 @@ class DenoisingNetwork(TiledNetwork):
         for box in separable.slabs(scan.shape):
             tiling.inside(image, box).add_(tiling.inside(corrections, box))
         return image[0, 0].cpu().numpy(), sigma or estimate.typical.item()
+
+    def _estimate(self, scan: np.ndarray, sigma: float | None) -> tuple[Tensor, NoiseEstimate]:
+        """Return the scan on the device, and its noise."""
+        image = torch.from_numpy(scan).to(self.device).contiguous()[None, None]
+        estimate = noise_estimator.from_network(self.network).estimate(image, sigma)
+        if sigma is not None:
+            return image, estimate
+        share = (noise.ceiling(scan) / estimate.typical).clamp_(1e-4, 1)
+        return image, replace(
+            estimate, levels=estimate.levels + share.log(), typical=estimate.typical * share
+        )

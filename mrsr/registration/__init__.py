@@ -1,0 +1,1 @@
+"""Finding how anatomy moved between scans, and between the slices of one."""

@@ -1,0 +1,1 @@
+"""Several stacks of slices made into one volume, on the chosen device."""

@@ -65,6 +65,7 @@ class Provenance:
     method: str | None = None  # of an uncertainty map, as are the next two
     summary: Mapping[str, float | None] | None = None
     variance: bool | None = None
+    stacks: Sequence[Mapping[str, Any]] | None = None  # what `fuse` found of each, in the order given
     settings: str | None = None  # a hash of the options and weights
     source: str | None = None  # a digest of the input's voxels
     metadata: str | None = None  # a digest of its position, its own record and the files beside it

@@ -1,0 +1,189 @@
+"""Each stack aligned, in turn, to the image that the stacks in other planes give."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mrsr.image import kernels, separable
+from mrsr.image.field import Field, transformed
+from mrsr.image.grid import Grid, samplings
+from mrsr.neural import filters
+from mrsr.neural.fusion import spectra
+from mrsr.neural.fusion.operator import LeastSquares, StackOperator
+from mrsr.physics.stack import Placement, Stack, column_axis
+from mrsr.registration import intensity, motion
+from mrsr.registration.comparison import Comparison, Pixels, Reference, within
+from mrsr.registration.stacks import MIN_PIXELS, apart
+
+Step = Callable[[int, Placement, Comparison], Placement]
+
+LATTICE = 3  # voxels of the alignment's grid to one of a warp or a bias
+MARGIN = 4  # voxels around the shared anatomy
+SMOOTHNESS = 200.0  # of a reference
+RESTLESS = 0.12  # the jitter, in voxels, past which slices count as having moved
+WARPED = 0.07  # and the warp, past which a stack is
+SLICE_ROUNDS, WARP_ROUNDS = 6, 4
+
+
+class Alignment:
+    """Holds each stack's `placements`, relative to the first, and refines them on a grid of `voxel` mm.
+
+    A stack is never compared with an image that it helped to make, since it would find itself there.
+    """
+
+    def __init__(
+        self, stacks: Sequence[Stack], placements: Sequence[Placement], voxel: float, device: torch.device
+    ) -> None:
+        self.stacks = [stack.reduced(voxel) for stack in stacks]
+        self.placements, self.device, self.voxel = list(placements), device, voxel
+        self.pixels = [Pixels.from_stack(stack) for stack in self.stacks]
+        self.grid = self._around_shared_anatomy()
+        self.lattice = self.grid.with_voxel(LATTICE * voxel)
+        planes = [column_axis(grid, self.grid) for grid in self._grids(range(len(stacks)))]
+        self.crossed = len(set(planes)) > 1
+        planes = planes if self.crossed else [number % 2 for number in range(len(stacks))]
+        # The first stack's group comes last, when the others have come to it.
+        self.groups = [[n for n, p in enumerate(planes) if p == plane] for plane in dict.fromkeys(planes)][
+            ::-1
+        ]
+        self.agreements = np.zeros(len(stacks))
+        self.comparisons: dict[int, Comparison] = {}
+        self._operators: dict[int, StackOperator] = {}
+        self._images: dict[tuple[int, ...], Tensor] = {}
+
+    def begin(self, moves: bool) -> None:
+        """Match each stack to the first, and then to all the others."""
+        steps = [self._bias, *[self._whole] * 2 * moves]
+        self._refine(range(1, len(self.stacks)), [0], [self._bias, *steps])
+        self._round([*steps, self._weights])
+
+    def restless(self) -> bool:
+        """Whether any stack's slices seem to have moved apart. Only a stack that crosses them can tell."""
+        jitters = []
+        for number, stack in enumerate(self.stacks):
+            trial = self._slices(number, self.placements[number], self.comparisons[number])
+            normal = np.linalg.inv(trial.grid(stack).affine)[2, :3]
+            jitters.append(motion.jitter(trial, self.comparisons[number], normal / np.linalg.norm(normal)))
+        return self.crossed and max(jitters) > RESTLESS * self.voxel
+
+    def move_slices(self) -> None:
+        for _ in range(SLICE_ROUNDS):
+            self._round([*[self._slices] * 3, self._weights, self._bias])
+
+    def warp(self) -> bool:
+        """Deform each stack smoothly. Return False, having done nothing, if they are rigid copies."""
+        sizes = []
+        for number, comparison in self.comparisons.items():
+            trial = self._warp(number, self.placements[number], comparison).warp
+            assert trial is not None
+            sizes.append(np.sqrt(np.square(trial.at(comparison.points[:, ::10])).sum(axis=0).mean()))
+        if np.mean(sizes) < WARPED * self.voxel:
+            return False
+        for _ in range(WARP_ROUNDS):
+            self._round([self._warp, self._warp, self._bias, self._weights])
+        return True
+
+    def measure(self) -> None:
+        """Find the `agreements`: the correlation of each stack's detail with the others', blurred alike."""
+        detail = 1 - (-2 * spectra.roughness(self.grid.shape, self.device)).exp()
+        for group, others in self._splits():
+            reference = torch.fft.rfftn(self._image(others))
+            seen = torch.stack([self._operators[n].transfer for n in others]).amax(0).clamp_(min=0)
+            for number in group:
+                own = torch.fft.rfftn(self._image([number]))
+                shared = self._operators[number].transfer.clamp(min=0) * seen * detail
+                images = torch.stack(
+                    [torch.fft.irfftn(x * shared, self.grid.shape) for x in (own, reference)]
+                )
+                field, points = Field(images.cpu().numpy(), self.grid), self.comparisons[number].points
+                self.agreements[number] = intensity.correlation(field, points, self.lattice)
+
+    def _round(self, steps: Sequence[Step]) -> None:
+        for group, others in self._splits():
+            self._refine(group, others, steps)
+        self._anchor()
+
+    def _splits(self) -> list[tuple[list[int], list[int]]]:
+        return [(group, [n for n in range(len(self.stacks)) if n not in group]) for group in self.groups]
+
+    def _refine(self, numbers: Sequence[int], others: Sequence[int], steps: Sequence[Step]) -> None:
+        spectrum = torch.fft.rfftn(self._image(others))
+        for number in numbers:
+            stack, placement = self.stacks[number], self.placements[number]
+            blurred = spectrum * spectra.transfer(stack, placement, self.grid, self.device)
+            reference = Reference(
+                self._doubled(blurred), self._grids(others), stack.thickness / 2 + self.voxel
+            )
+            for step in steps:
+                comparison = Comparison.from_pixels(self.pixels[number], placement, reference)
+                if len(comparison.slices) < MIN_PIXELS:
+                    raise apart(stack)
+                placement = step(number, placement, comparison)
+            self.placements[number], self.comparisons[number] = placement, comparison
+            self._operators.pop(number, None)
+
+    def _image(self, numbers: Sequence[int]) -> Tensor:
+        for n in numbers:
+            if n not in self._operators:
+                self._operators[n] = StackOperator(self.stacks[n], self.placements[n], self.grid, self.device)
+        problem = LeastSquares([self._operators[n] for n in numbers])
+        start = self._images.get(key := tuple(numbers))
+        self._images[key] = problem.smooth(SMOOTHNESS, 3, start)
+        return self._images[key]
+
+    def _doubled(self, spectrum: Tensor) -> Field:
+        """On voxels half as long, between which a straight line is close enough."""
+        grid = self.grid.lattice(np.multiply(self.grid.shape, 2) - 1, 0.5, 0)
+        along = filters.to_device([kernels.lanczos(at) for at in samplings(grid, self.grid)], self.device)
+        return Field(
+            separable.apply(along, torch.fft.irfftn(spectrum, self.grid.shape)).cpu().numpy()[None], grid
+        )
+
+    def _anchor(self) -> None:
+        """Keep the image in the first stack's position, shape and brightness."""
+        first = self.placements[0]
+        back = np.linalg.inv(first.pose)
+
+        def less(field: Field | None, common: Field | None) -> Field | None:
+            return Field(field.values - common.values, field.grid) if field and common else field
+
+        self.placements = [
+            replace(p, poses=back @ p.poses, warp=less(p.warp, first.warp), bias=less(p.bias, first.bias))
+            for p in self.placements
+        ]
+        self.placements[0] = replace(self.placements[0], warp=None, bias=None)
+        self._operators.clear()
+
+    def _grids(self, numbers: Sequence[int]) -> list[Grid]:
+        return [self.placements[n].grid(self.stacks[n]) for n in numbers]
+
+    def _around_shared_anatomy(self) -> Grid:
+        shared = []
+        for number, pixels in enumerate(self.pixels):
+            points = pixels.placed(self.placements[number])
+            if number and within(points, self._grids([0])).sum() < MIN_PIXELS:
+                raise apart(self.stacks[number])
+            shared.append(
+                points[:, within(points, self._grids([n for n in range(len(self.stacks)) if n != number]))]
+            )
+        axes = self.stacks[0].grid.with_voxel(self.voxel)
+        indices = transformed(np.linalg.inv(axes.affine), np.concatenate(shared, 1))
+        return spectra.padded(axes, indices.min(axis=1), indices.max(axis=1), MARGIN)
+
+    def _whole(self, number: int, placement: Placement, comparison: Comparison) -> Placement:
+        return motion.moved_whole(placement, comparison)
+
+    def _slices(self, number: int, placement: Placement, comparison: Comparison) -> Placement:
+        return motion.moved_slices(placement, comparison, self.stacks[number].grid.voxel[2])
+
+    def _warp(self, number: int, placement: Placement, comparison: Comparison) -> Placement:
+        return motion.warped(placement, comparison, self.lattice)
+
+    def _bias(self, number: int, placement: Placement, comparison: Comparison) -> Placement:
+        return intensity.with_bias(placement, comparison, self.lattice)
+
+    def _weights(self, number: int, placement: Placement, comparison: Comparison) -> Placement:
+        return intensity.with_slice_weights(placement, comparison)

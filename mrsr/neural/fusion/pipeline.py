@@ -1,0 +1,106 @@
+"""From stacks to their placements, and from those to the image: arrays in, arrays out."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Any
+
+import numpy as np
+import torch
+
+from mrsr.image.grid import Grid
+from mrsr.neural import device
+from mrsr.neural.fusion import spectra
+from mrsr.neural.fusion.alignment import Alignment
+from mrsr.neural.fusion.prior import Prior
+from mrsr.neural.fusion.restoration import Restoration
+from mrsr.neural.fusion.singles import Upsample
+from mrsr.physics.stack import Placement, Stack
+from mrsr.registration import summary
+from mrsr.registration.stacks import placed
+from mrsr.utils.errors import InputError
+
+log = logging.getLogger(__name__)
+
+# Real stacks of one person and contrast agree by 0.7 or more; those of two people or contrasts, 0.55 at most.
+REFUSED, DOUBTFUL = 0.6, 0.7
+WARP_CREDIT = 0.25  # the most agreement that a warp may add, since it also makes strangers alike
+# The least noise that stacks are taken to have. Those that needed a warp also differ in ways that none mends.
+MIN_NOISE, MIN_NOISE_WARPED = 0.006, 0.015
+WORKING_COPIES, COPIES_A_STACK = 16, 6  # of the volume
+
+
+@dataclass(frozen=True, eq=False)
+class Fusion:
+    """On the unit scale. Where no stack lies, both volumes are zero."""
+
+    image: np.ndarray
+    deviation: np.ndarray | None
+    weights: np.ndarray  # each stack's share
+
+
+@torch.inference_mode()
+@device.memory_errors()
+def align(
+    stacks: Sequence[Stack], voxel: float, motion: str, on: torch.device
+) -> tuple[list[Placement], list[dict[str, Any]]]:
+    """Return each stack's placement and summary. Refuse one that cannot be made to match the others."""
+    stacks = [replace(stack, noise=max(stack.noise, MIN_NOISE_WARPED)) for stack in stacks]
+    alignment = Alignment(*placed(stacks, voxel, motion != "none"), 2 * voxel, on)
+    alignment.begin(motion != "none")
+    if motion == "slice" or (motion == "auto" and alignment.restless()):
+        alignment.move_slices()
+    alignment.measure()
+    rigid = alignment.agreements.copy()
+    if motion != "none" and rigid.min() + WARP_CREDIT >= REFUSED and alignment.warp():
+        alignment.measure()
+        alignment.agreements = np.minimum(alignment.agreements, rigid + WARP_CREDIT)
+
+    # Two stacks disagree with each other alike, and then the first is not the one to blame.
+    worst = int(np.argmin(alignment.agreements + 0.05 * (np.arange(len(stacks)) == 0)))
+    name, found = stacks[worst].name, alignment.agreements[worst]
+    if found < REFUSED:
+        advice = "confine the alignment with --mask" if motion in ("auto", "slice") else "use --motion auto"
+        raise InputError(
+            f"{name}: it does not match the other stacks (agreement {found:.2f}, where {REFUSED} is needed); "
+            f"leave it out if it is of another person or contrast, or else {advice}"
+        )
+    if found < DOUBTFUL:
+        log.warning(
+            "%s: it agrees with the other stacks by only %.2f; check its contrast, and the output",
+            name,
+            found,
+        )
+    each = zip(alignment.placements, alignment.pixels, alignment.agreements.tolist(), strict=True)
+    return alignment.placements, [summary.row(*one) for one in each]
+
+
+def working_grid(stacks: Sequence[Stack], target: Grid, extent: tuple[np.ndarray, np.ndarray]) -> Grid:
+    """The target's voxels within the stacks' `extent`, and enough around them to hold a slice."""
+    low, high = np.maximum(extent[0], 0), np.minimum(extent[1], np.subtract(target.shape, 1))
+    return spectra.padded(target, low, high, 1 + 0.5 * max(s.thickness for s in stacks) / target.voxel)
+
+
+def values(stacks: int, grid: Grid) -> int:
+    """How many `restore` holds at once."""
+    return (WORKING_COPIES + COPIES_A_STACK * stacks) * prod(grid.shape)
+
+
+@torch.inference_mode()
+@device.memory_errors()
+def restore(
+    stacks: Sequence[Stack],
+    placements: Sequence[Placement],
+    grid: Grid,
+    upsample: Upsample,
+    prior: Prior,
+    with_deviation: bool,
+) -> Fusion:
+    least = MIN_NOISE_WARPED if any(placement.warp for placement in placements) else MIN_NOISE
+    reduced = [stack.reduced(grid.voxel.min()) for stack in stacks]
+    found = Restoration(
+        [replace(s, noise=max(s.noise, least)) for s in reduced], placements, grid, upsample, prior
+    )
+    deviation = (found.deviation() * found.covered).cpu().numpy() if with_deviation else None
+    return Fusion(found.image.mul_(found.covered).cpu().numpy(), deviation, found.weights)

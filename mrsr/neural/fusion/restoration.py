@@ -1,0 +1,154 @@
+"""The image of aligned stacks.
+
+Each stack is restored by itself, and the results are merged by frequency. Data consistency and the denoiser
+then take turns, as in plug-and-play half-quadratic splitting (Zhang et al., IEEE TPAMI 44:6360, 2022),
+but with a penalty on the step's gradient, and with less weight wherever the stacks disagree.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mrsr.image import kernels, separable
+from mrsr.image.grid import Grid
+from mrsr.neural import filters
+from mrsr.neural.fusion import singles, spectra
+from mrsr.neural.fusion.operator import LeastSquares, StackOperator, summed, typical
+from mrsr.neural.fusion.prior import Prior
+from mrsr.neural.fusion.singles import Single, Upsample
+from mrsr.neural.inference import foreground
+from mrsr.physics.stack import Placement, Stack
+
+TYPICAL_NOISE = 0.02  # on the unit scale; the next two hold at this level
+# How stiffly a pass holds to the last image, and the noise that it removes. Where stacks disagree, data
+# consistency gives less detail back, so a second pass would only smooth.
+PASSES, LONE_PASS = ((25, 0.035), (50, 0.021)), ((40, 0.022),)
+SMOOTHNESS = 25  # of the least-squares image from which stacks are resliced
+LEVEL = 0.3  # the stiffness against a change of level, beside that against one of gradient
+STEPS = 3  # of conjugate gradients in a pass
+UNSEEN = 0.01  # the weight, in a merge, of a frequency that a stack did not measure
+# A misfit is smoothed within its slice to part it from noise. Then its energy is pooled, in units of the
+# noise's. Past ALLOWED, the weight falls by 1 / (1 + DOUBT * excess).
+BAND, ALLOWED, DOUBT = 1.2, 1.5, 0.5
+AGREED = 0.9  # the share of their weight that stacks keep, if they agree
+SOFTENING = 0.5  # how far the merge gives way to a plain mean where no stack is trusted
+# The variance of a voxel's error, from the scatter of the single restorations, the gradient and the noise.
+# They are the likeliest values for simulated stacks, one to three of them, of three heads.
+SCATTER, GRADIENT, NOISE = 1.6, 0.36, 0.6
+
+
+class Restoration:
+    """Holds the `image`, the voxels `covered`, and each stack's share of the `weights`."""
+
+    def __init__(
+        self,
+        stacks: Sequence[Stack],
+        placements: Sequence[Placement],
+        grid: Grid,
+        upsample: Upsample,
+        prior: Prior,
+    ) -> None:
+        self.grid, self.prior = grid, prior
+        pairs = list(zip(stacks, placements, strict=True))
+        self.operators = [StackOperator(stack, placement, grid, prior.device) for stack, placement in pairs]
+        precisions = [float(typical(o.weights)) for o in self.operators]
+        self.noise = float(np.mean([p for p in precisions if p] or TYPICAL_NOISE**-2) ** -0.5)
+        self.singles = [
+            Single.from_stack(stack, placement, grid, upsample, prior.device)
+            for stack, placement in zip(self._still(stacks, placements), placements, strict=True)
+        ]
+        self.covered = summed(single.covered & (single.image.abs() > 1e-5) for single in self.singles)
+        self.image, self.weights = self._restored()
+
+    def _restored(self) -> tuple[Tensor, np.ndarray]:
+        scale = self.noise / TYPICAL_NOISE
+        precision = (spectra.roughness(self.grid.shape, self.prior.device) + LEVEL) / scale
+        image = self._merged([single.cover for single in self.singles])
+        consistent = LeastSquares(self.operators).solve(image, precision * PASSES[0][0], STEPS)
+        trusts = [self._trust(o, consistent) for o in self.operators]
+        problem = LeastSquares(
+            self.operators, weights=[o.weights * t for o, t in zip(self.operators, trusts, strict=True)]
+        )
+        totals = np.array([float(weights.sum()) for weights in problem.weights]) + 1e-9
+        kept = totals.sum() / (sum(float(o.weights.sum()) for o in self.operators) + 1e-9)
+        even = kept > 0.99
+        if not even:
+            covers = [
+                self._in_volume(o, t).add_(0.02).mul_(s.cover)
+                for o, t, s in zip(self.operators, trusts, self.singles, strict=True)
+            ]
+            trust = summed(covers) / summed(single.cover for single in self.singles).clamp(min=1e-30)
+            image = self._merged(covers, 1 - SOFTENING * (1 - trust.clamp_(max=1)))
+            del covers, trust
+
+        cells = foreground.weights((image * self.covered)[foreground.SAMPLE].cpu().numpy(), 0)
+        for number, (stiffness, sigma) in enumerate(PASSES if kept > AGREED else LONE_PASS):
+            if number or not even:
+                consistent = problem.solve(image, precision * stiffness, STEPS)
+            image += self.prior.change(consistent, sigma * scale**0.6, image, cells)
+        return image, totals / totals.sum()
+
+    def deviation(self) -> Tensor:
+        """The standard deviation of each voxel's error."""
+        total = summed(single.cover for single in self.singles).clamp(min=1e-30)
+        count = total.clamp(min=1)
+        scatter = summed((s.image - self.image).square_().mul_(s.cover) for s in self.singles) / total
+        gradient = summed(slope.square() for slope in torch.gradient(self.image))
+        variance = SCATTER * filters.smoothed(scatter, 1.5) + GRADIENT * filters.smoothed(gradient, 1) / count
+        return variance.add_(NOISE * self.noise**2).div_(count).sqrt_()
+
+    def _still(self, stacks: Sequence[Stack], placements: Sequence[Placement]) -> list[Stack]:
+        """The stacks as they would be, had their slices neither moved nor changed in brightness."""
+        still, spectrum = [], None
+        for stack, placement, each in zip(stacks, placements, self.operators, strict=True):
+            stack = replace(stack, data=stack.data / placement.gains)
+            if not placement.is_whole or placement.weights.min() < 0.9:
+                if spectrum is None:
+                    smoothness = SMOOTHNESS * TYPICAL_NOISE / self.noise
+                    spectrum = torch.fft.rfftn(LeastSquares(self.operators).smooth(smoothness, 8))
+                blurred = torch.fft.irfftn(spectrum * each.transfer, self.grid.shape)
+                stack = singles.resliced(stack, placement, blurred, self.grid)
+            still.append(stack)
+        return still
+
+    def _merged(self, covers: Sequence[Tensor], sharpness: Tensor | float = 1) -> Tensor:
+        """Take each frequency from the stacks that measured it.
+
+        Only differences from the mean are filtered, so that there is no seam where a stack ends.
+        """
+        images, total = [single.image for single in self.singles], summed(covers).clamp(min=1e-30)
+        mean = summed(cover * image for cover, image in zip(covers, images, strict=True)) / total
+        gains = [each.transfer.square() + UNSEEN for each in self.operators]
+        merged, most = mean.clone(), reduce(torch.maximum, covers).clamp(min=0.05)
+        # Where some stacks are missing, one step goes only a part of the way.
+        for _ in range(2):
+            terms = zip(gains, images, covers, strict=True)
+            spectrum = summed(
+                g * torch.fft.rfftn((image - merged).mul_(c).div_(most)) for g, image, c in terms
+            )
+            merged += torch.fft.irfftn(spectrum / summed(gains), self.grid.shape)
+        return merged.sub_(mean).mul_(sharpness).add_(mean)
+
+    def _trust(self, stack: StackOperator, image: Tensor) -> Tensor:
+        """From 0 to 1 for each of the stack's values, by the misfit that is left in a consistent `image`."""
+
+        def smoothed(scan: Tensor, within: float, across: float) -> Tensor:
+            sigmas = [across if axis == stack.axis else within for axis in range(3)]
+            blurs = [kernels.smoothing(n, s) if s else None for n, s in zip(scan.shape, sigmas, strict=True)]
+            return separable.apply(filters.to_device(blurs, scan.device), scan)
+
+        misfit = smoothed((stack.scan - stack.forward(image)) * stack.weights.sqrt(), BAND, 0)
+        energy = smoothed(misfit.square_().mul_(4 * np.pi * BAND**2), 3, 0.6)
+        energy /= smoothed(stack.weights.sign(), 3, 0.6).clamp_(min=0.1)
+        return 1 / (1 + DOUBT * (energy - ALLOWED).clamp_(min=0))
+
+    def _in_volume(self, stack: StackOperator, trust: Tensor) -> Tensor:
+        inside, sigma = stack.weights.sign(), max(0.6 / stack.density, 1)
+        total, weight = (
+            filters.smoothed(stack.spread(v), sigma).add_(1e-4) for v in (trust * inside, inside)
+        )
+        return total.div_(weight)

@@ -1,0 +1,186 @@
+"""Several stacks of slices in, one sharp volume out."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import prod
+
+import numpy as np
+
+from mrsr import registry
+from mrsr.estimation import acquisition, noise
+from mrsr.estimation.acquisition import KSPACE, REAL_SLICES, Overrides
+from mrsr.estimation.content import Content
+from mrsr.image import background, output_grid, resampling
+from mrsr.image.acquisition import SLICE_KINDS, SMOOTH, AcquisitionParameters, Origin, Profile
+from mrsr.image.grid import Grid
+from mrsr.image.intensity import Scale
+from mrsr.image.kind import Kind
+from mrsr.image.normalisation import Normalised
+from mrsr.image.orientation import Orientation
+from mrsr.image.provenance import Provenance
+from mrsr.image.volume import Volume
+from mrsr.physics.stack import Stack, unpadded
+from mrsr.tasks.upsample import Upsampler
+from mrsr.utils.errors import InputError, concerning
+from mrsr.utils.runtime import Runtime
+
+MIN_SLICES, MIN_PIXELS = 3, 12
+THINNER = 4  # times a slice, that the default voxel is at most
+INPUT_COPIES = 8  # of the stacks, while they are prepared and aligned
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A stack as it was given. `name` is for messages; `mask` may be on any grid."""
+
+    name: str
+    volume: Volume
+    overrides: Overrides
+    mask: Volume | None = None
+
+
+class Fuser:
+    """Loads the networks once, to fuse any number of sessions."""
+
+    def __init__(self, upsampler: Upsampler, motion: str, runtime: Runtime) -> None:
+        from mrsr.neural.fusion.prior import Prior
+
+        self.upsampler, self.motion, self.budget = upsampler, motion, upsampler.budget
+        self.prior = Prior(registry.locate(registry.DENOISER), runtime, self.budget)
+        weights = "".join(registry.identity(name)[1] for name in (upsampler.model, registry.DENOISER))
+        model = f"{upsampler.model}+{registry.DENOISER}"
+        self.provenance = Provenance("fuse", model, hashlib.sha256(weights.encode()).hexdigest())
+
+    def __call__(
+        self, sources: Sequence[Source], voxel: Sequence[float], like: Grid | None, with_deviation: bool
+    ) -> list[Volume]:
+        """Return the image of two or more stacks, then any map of its error.
+
+        They are on the grid `like`, or else over all that the stacks cover.
+        """
+        from mrsr.neural.fusion import pipeline
+
+        first = sources[0]
+        # Sums round by their order, so the stacks after the first are put in one of their own.
+        order = [0, *sorted(range(1, len(sources)), key=lambda n: _digest(sources[n].volume))]
+        held = INPUT_COPIES * sum(source.volume.data.size for source in sources)
+        with concerning(first.name):
+            self.budget.reserve(held)
+        whole, scales, contents = zip(*(_stack(sources[n]) for n in order), strict=True)
+        natural = _voxel(whole)
+        reduced = (stack.reduced(min([natural, *(like.voxel if like else voxel)])) for stack in whole)
+        stacks = [replace(stack, noise=noise.level(stack.data, stack.grid)) for stack in reduced]
+
+        def grids(placed: Sequence[Grid]) -> tuple[Grid, Grid]:
+            """The output's, and the one to work on."""
+            with concerning(first.name):
+                target = like or _covering(first.volume.grid.with_voxel(voxel or natural), placed)
+                low, high = _extent(placed, target)
+                if (high < 0).any() or (low > np.subtract(target.shape, 1)).any():
+                    raise InputError("it lies wholly outside the grid asked for; register the two first")
+                working = pipeline.working_grid(stacks, target, (low, high))
+                self.budget.reserve(held + pipeline.values(len(stacks), working) + 3 * prod(target.shape))
+            return target, working
+
+        if like is None:
+            grids([stacks[0].grid])  # to refuse what is plainly too large before any work
+        placements, rows = pipeline.align(stacks, natural, self.motion, self.prior.device)
+        target, working = grids([p.grid(s) for s, p in zip(stacks, placements, strict=True)])
+        with concerning(first.name):
+            fusion = pipeline.restore(stacks, placements, working, self._upsample, self.prior, with_deviation)
+
+        for row, stack, scale, weight in zip(rows, stacks, scales, fusion.weights.tolist(), strict=True):
+            row["gain"] = float(f"{row['gain'] * scale.span / scales[0].span:.4g}")
+            row |= {"noise_percent": round(100 * stack.noise, 2), "weight": round(weight, 3)}
+        provenance = replace(
+            self.provenance, kind=contents[0].kind, stacks=[rows[n] for n in np.argsort(order)]
+        )
+        unit = _placed(fusion.image, working, target)
+        image, empty = Volume(unit, target, first.volume.header, provenance), unit == 0
+        scales[0].from_unit(unit)
+        image = replace(contents[0], mask=None).restored(image)
+        image.data[empty] = contents[0].background
+        if fusion.deviation is None:
+            return [image]
+        deviation = _placed(fusion.deviation, working, target) * np.float32(scales[0].span)
+        return [image, replace(image, data=deviation).noting(method="fusion")]
+
+    def _upsample(self, stack: Stack, grid: Grid) -> np.ndarray:
+        band = 1 / stack.profile.relative_width if stack.profile.kind == "kspace" else 1
+        profiles = (KSPACE, KSPACE, stack.profile if band == 1 else KSPACE)
+        known = AcquisitionParameters(profiles, stack.noise, Origin.OPTIONS, (1, 1, band))
+        image = self.upsampler.frame(stack.data, stack.grid, grid, known)
+        masked = background.region(stack.data == 0, stack.grid)
+        return image * resampling.covered(~masked, stack.grid, grid) if masked.any() else image
+
+
+def _stack(source: Source) -> tuple[Stack, Scale, Content]:
+    """With its slices across the last axis, on the pixels that were measured. Its noise is yet to find."""
+    volume, axis, overrides = source.volume, source.volume.grid.slice_axis, source.overrides
+    turn = Orientation((*(a for a in range(3) if a != axis), axis), (False,) * 3)
+    grid = turn.grid(volume.grid)
+    with concerning(source.name):
+        if volume.data.ndim > 3:
+            raise InputError(f"it is a series of {len(volume.frames)} volumes; give one volume a stack")
+        if grid.shape[2] < MIN_SLICES or min(grid.shape[:2]) < MIN_PIXELS:
+            raise InputError(
+                f"it is {volume.grid}, and a stack needs {MIN_SLICES} slices of {MIN_PIXELS} pixels a side"
+            )
+        if not np.ptp(volume.data):
+            raise InputError("it is blank; leave it out")
+        content = Content.from_volume(volume, overrides.kind, overrides.named_kind)
+        if content.kind in (Kind.LABELS, Kind.PHASE):
+            raise InputError(f"it holds {content.kind}, not a scan; leave it out, or give a mask by --mask")
+        standard = content.standard()
+        parameters = acquisition.resolve(standard, overrides)
+        mask = None if source.mask is None else _mask(source.mask, grid)
+    profile, bands = parameters.profiles[axis], np.take(parameters.bands, turn.order)
+    if bands[2] < 1:
+        profile = Profile("kspace", 1 / bands[2])
+    elif profile == SMOOTH or (parameters.origin is Origin.VOXELS and profile.kind not in SLICE_KINDS):
+        profile = Profile(REAL_SLICES)
+    slices = turn.data(standard.data)
+    normalised = Normalised.from_scan(slices)
+    stack = Stack(source.name, normalised.data, grid, profile, 0, mask, unpadded(slices, grid))
+    return stack.reduced(grid.voxel[:2] / bands[:2]), normalised.scale, content
+
+
+def _mask(mask: Volume, grid: Grid) -> np.ndarray:
+    if mask.data.ndim > 3:
+        raise InputError("its mask is a series; give one volume")
+    inside = resampling.onto((mask.data > 0).astype(np.float32), mask.grid, grid, "linear")
+    if np.count_nonzero(inside > 0.5) < MIN_PIXELS**2:
+        raise InputError("its mask is empty, or lies outside it; give a mask of the anatomy to align")
+    return np.ascontiguousarray(inside)
+
+
+def _voxel(stacks: Sequence[Stack]) -> float:
+    """No finer than the finest pixel; nor than a part of the thinnest slice, unless that is above 1 mm."""
+    pixel = min(stack.grid.voxel[:2].min() for stack in stacks)
+    return float(max(pixel, min(min(stack.thickness for stack in stacks) / THINNER, output_grid.FINE)))
+
+
+def _extent(grids: Sequence[Grid], within: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and highest of its indices that the grids' outer faces reach."""
+    lows, highs = zip(*(g.lattice(np.add(g.shape, 1), 1, -0.5).extent_in(within) for g in grids), strict=True)
+    return np.min(lows, axis=0), np.max(highs, axis=0)
+
+
+def _covering(grid: Grid, grids: Sequence[Grid]) -> Grid:
+    low, high = _extent(grids, grid)
+    first, last = np.ceil(low.round(2)), np.floor(high.round(2))
+    return grid.lattice(np.maximum(last - first + 1, 1), 1, first)
+
+
+def _placed(data: np.ndarray, working: Grid, target: Grid) -> np.ndarray:
+    """Both grids are boxes of one lattice."""
+    offset = np.rint(working.indices_in(target)[:3, 3]).astype(int)
+    first, stop = np.maximum(offset, 0), np.minimum(offset + working.shape, target.shape)
+    result = np.zeros(target.shape, np.float32)
+    result[*map(slice, first, stop)] = data[*map(slice, first - offset, stop - offset)]
+    return result
+
+
+def _digest(volume: Volume) -> bytes:
+    return hashlib.sha256(volume.grid.affine.tobytes() + volume.data.tobytes()).digest()

@@ -15,6 +15,7 @@ from mrsr.utils.errors import InputError
 if TYPE_CHECKING:
     from mrsr.api import Command
     from mrsr.cohort.plan import Job
+    from mrsr.cohort.runner import Convert
     from mrsr.image.provenance import Provenance
 
 Labels = Mapping[str, str]
@@ -39,8 +40,8 @@ class Scans:
     def __post_init__(self) -> None:
         if self.out_dir is None and (self.match or self.skip_existing or self.shard):
             raise click.UsageError("--match, --skip-existing and --shard need --out-dir")
-        if self.out_dir is None and len(self.paths) != 2:
-            raise click.UsageError("give one input and one output, or --out-dir and any number of inputs")
+        if self.out_dir is None:
+            self.check_count()
         if self.out_dir is None and self.paths[0] != files.PIPE and Path(self.paths[0]).is_dir():
             raise InputError(
                 f"{self.paths[0]}: this is a folder; give --out-dir DIR to convert its scans, "
@@ -48,6 +49,10 @@ class Scans:
             )
         if self.out_dir is not None and files.PIPE in self.paths:
             raise click.UsageError("--out-dir names outputs after inputs, so it cannot read -")
+
+    def check_count(self) -> None:
+        if len(self.paths) != 2:
+            raise click.UsageError("give one input and one output, or --out-dir and any number of inputs")
 
     def check_one_pipe(self, *other_inputs: str | None) -> None:
         if [self.paths[0], *other_inputs].count(files.PIPE) > 1:
@@ -78,22 +83,28 @@ class Scans:
             raise click.UsageError("with --out-dir, a second output goes into a folder too, not to -")
         places = [plan.Destination(Path(to), names) for to, names in [(self.out_dir, labels), second] if to]
         jobs = plan.plan(self.paths, places, self.match, list(filter(None, kept)), anatomy_only)
+        return self.share(jobs)
+
+    def share(self, jobs: list["Job"]) -> list["Job"]:
+        """This shard's."""
         if self.shard is None:
             return jobs
         # Sorted, so that shards agree however their inputs were listed.
         return sorted(jobs, key=lambda job: job.targets)[self.shard[0] - 1 :: self.shard[1]]
 
-    def run(self, jobs: list["Job"], command: "Command") -> "Outcome":
+    def run(self, jobs: list["Job"], command: "Command", convert: "Convert | None" = None) -> "Outcome":
+        """`convert` stands in for the command's `run`."""
         from tqdm import tqdm
 
         from mrsr.cohort import runner
 
+        convert = convert or command.run
         policy = runner.Policy(self.force, self.skip_existing, command.runtime.max_memory)
         if self.out_dir is None:
-            return Outcome({jobs[0].source: runner.one(jobs[0], command.run, policy)}, [])
+            return Outcome({jobs[0].source: runner.one(jobs[0], convert, policy)}, [])
         files.make_folder(self.out_dir)
         outcome, hidden = Outcome({}, []), options.is_quiet() or None
-        results = runner.many(jobs, command.run, command.settings_hash, policy)
+        results = runner.many(jobs, convert, command.settings_hash, policy)
         for job, result in tqdm(results, total=len(jobs), unit="scan", disable=hidden):
             if isinstance(result, InputError):
                 # Said now as well as at the end, which a killed job never reaches.
@@ -105,10 +116,7 @@ class Scans:
         return outcome
 
 
-arguments = options.gathering(
-    "scans",
-    Scans,
-    click.argument("paths", nargs=-1, required=True, type=options.FILE, metavar="IN OUT"),
+cohort_options = options.together(
     click.option(
         "--out-dir",
         type=click.Path(path_type=Path),
@@ -123,6 +131,12 @@ arguments = options.gathering(
     click.option(
         "--force", is_flag=True, help="Replace files that mrsr did not make, or made from another scan."
     ),
+)
+arguments = options.gathering(
+    "scans",
+    Scans,
+    click.argument("paths", nargs=-1, required=True, type=options.FILE, metavar="IN OUT"),
+    cohort_options,
 )
 
 

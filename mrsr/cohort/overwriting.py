@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from mrsr.cohort.plan import Job
 from mrsr.image.provenance import Provenance
 from mrsr.image.volume import Volume
 from mrsr.io import digests, files, images
@@ -51,11 +52,12 @@ def in_folder(target: str, force: bool) -> Provenance | None:
     raise foreign(target)
 
 
-def is_current(earlier: Provenance, target: str, scan: Volume, source: str, force: bool) -> bool:
+def is_current(earlier: Provenance, target: str, scan: Volume, job: Job, force: bool) -> bool:
     """Whether the scan, as it now is, made the output at `target`. Refuse another scan's output."""
+    source = job.source
     if earlier.source is None:
         return Path(source).stat().st_mtime <= Path(target).stat().st_mtime
-    now = digests.of_scan(scan, source)
+    now = digests.of_scan(scan, source, job.partners)
     if earlier.source != now["source"] and not force:
         raise InputError(f"{target}: mrsr made it from other voxels than those of {source}; {REMEDY}")
     return (earlier.source, earlier.metadata) == (now["source"], now["metadata"])

@@ -78,7 +78,7 @@ def _read(job: Job, settings_hash: str, policy: Policy) -> tuple[Volume, Earlier
     earlier = [overwriting.in_folder(target, policy.force) for target in job.targets]
     scan = images.read(job.source, policy.max_memory)
     current = [
-        record and overwriting.is_current(record, target, scan, job.source, policy.force)
+        record and overwriting.is_current(record, target, scan, job, policy.force)
         for record, target in zip(earlier, job.targets, strict=True)
     ]
     if not (policy.skip_existing and earlier[0] and all(earlier)):

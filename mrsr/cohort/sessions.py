@@ -1,0 +1,41 @@
+"""The stacks of a BIDS data set that belong together: one session's, of one contrast."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from mrsr.cohort.plan import Job
+from mrsr.io import bids, files
+from mrsr.utils.errors import InputError
+
+log = logging.getLogger(__name__)
+
+TELLS_APART = re.compile(r"_(acq|run|chunk)-[^_]+")  # the entities in which one contrast's stacks may differ
+
+
+def gathered(jobs: Sequence[Job]) -> list[Job]:
+    """Return a job for each set of stacks, given one for each scan. The first by name leads."""
+    sets: dict[tuple[Path, str], list[Job]] = {}
+    for job in sorted(jobs, key=lambda job: job.source):
+        if not job.roots or not bids.is_name(stem := files.stem(job.source)):
+            raise InputError(
+                f"{job.source}: --out-dir finds a session's stacks by their BIDS names, in a folder; "
+                "give the data set's folder and --match, or fuse these as STACK STACK... OUT"
+            )
+        sets.setdefault((Path(job.targets[0]).parent, TELLS_APART.sub("", stem)), []).append(job)
+    alone = [stacks[0].source for stacks in sets.values() if len(stacks) == 1]
+    if len(alone) == len(sets):
+        raise InputError(f"{alone[0]}: no session has two stacks of one contrast; `mrsr infer` restores one")
+    if alone:
+        log.info("left out %d scans that have no other of their contrast, such as %s", len(alone), alone[0])
+    return [
+        replace(first, targets=tuple(map(_shared, first.targets)), partners=tuple(job.source for job in rest))
+        for first, *rest in sets.values()
+        if rest
+    ]
+
+
+def _shared(target: str) -> str:
+    return str(Path(target).with_name(TELLS_APART.sub("", Path(target).name)))

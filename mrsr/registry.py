@@ -28,6 +28,7 @@ LINEAR = (*INTERPOLATORS, "wiener")
 UPSAMPLERS = (*SHIPPED, *SOLVERS, *LINEAR)
 DENOISERS = (DENOISER, *PATCH_PCA)
 UNCERTAINTIES = ("predicted", "dropout", "noise", "flips")
+MOTIONS = ("auto", "none", "stack", "slice")  # that `fuse` corrects
 
 
 def locate(model: str, task: str = "super-resolve") -> Path:

@@ -18,6 +18,7 @@ from mrsr.utils.errors import InputError
 
 COMMANDS = (
     "infer",
+    "fuse",
     "denoise",
     "uncertainty",
     "downsample",

@@ -1,0 +1,50 @@
+import json
+
+import numpy as np
+import pytest
+from helpers import image_of, load, mrsr, refusal, rows, voxels
+from stacks import GRID, cut, error, rigid
+
+
+@pytest.fixture
+def session(tmp_path):
+    folder = tmp_path / "study/sub-1/anat"
+    folder.mkdir(parents=True)
+    paths = [folder / f"sub-1_acq-{plane}_T2w.nii.gz" for plane in ("ax", "cor")]
+    for path, image in zip(paths, (cut(2), cut(1, moved=rigid(shift=(0, 2, 0)))), strict=True):
+        image.to_filename(path)
+        fields = {"MRAcquisitionType": "2D", "SliceThickness": 4}
+        path.with_name(path.name.replace(".nii.gz", ".json")).write_text(json.dumps(fields))
+    return paths
+
+
+def test_it_writes_the_image_its_uncertainty_and_a_report(session, out, tmp_path):
+    grid, deviation = tmp_path / "grid.nii", tmp_path / "sd.nii.gz"
+    image_of(np.ones(GRID.shape), GRID.affine).to_filename(grid)
+    report = rows(
+        mrsr(
+            "fuse", *session, out, "--like", grid, "--mask", grid, "--uncertainty", deviation, "--report", "-"
+        )
+    )
+    assert error(load(out)) < 0.03
+    assert 0.005 < load(deviation).mean() < 0.05
+    assert [row["stack"] for row in report] == list(map(str, session))
+    assert float(report[1]["shift_mm"]) == pytest.approx(2, abs=0.25)
+
+
+def test_a_forgotten_output_replaces_no_stack(session):
+    before = session[1].read_bytes()
+    assert "did not make" in refusal("fuse", *session)
+    assert b"also an input" in mrsr("fuse", *session, session[1], status=2).stderr
+    assert session[1].read_bytes() == before
+
+
+def test_a_data_set_is_fused_a_session_at_a_time_and_again_only_if_a_stack_changed(session, tmp_path):
+    command = "fuse", "--out-dir", tmp_path / "out", "--skip-existing", "--report", "-", tmp_path / "study"
+    first, fused = rows(mrsr(*command)), tmp_path / "out/sub-1/anat/sub-1_res-hi_desc-fused_T2w.nii.gz"
+    made = fused.stat().st_mtime_ns
+    assert rows(mrsr(*command)) == first and fused.stat().st_mtime_ns == made
+
+    image_of(voxels(cut(1)), rigid(shift=(300, 0, 0)) @ cut(1).affine).to_filename(session[1])
+    assert f"{session[1]}: it shares too little" in refusal(*command)
+    assert fused.stat().st_mtime_ns == made

@@ -1,0 +1,122 @@
+import nibabel as nib
+import numpy as np
+import pytest
+from helpers import image_of, voxels, world
+from stacks import GRID, INNER, cut, error, rigid, shaken, truth
+
+from mrsr import api
+
+LIKE = image_of(np.zeros(GRID.shape), GRID.affine)
+
+
+@pytest.fixture(scope="module")
+def fuse():
+    return api.Fuse(like=LIKE, slice_thickness=4, uncertainty=True)
+
+
+@pytest.fixture(scope="module")
+def stacks():
+    coronal = cut(1, tilt=(15, 0, 10), moved=rigid((2, 0, -3), (1, -2, 1)))
+    return [cut(2), image_of(voxels(coronal) * 700, coronal.affine), cut(0, moved=rigid(shift=(0, 1.5, 1)))]
+
+
+@pytest.fixture(scope="module")
+def fused(fuse, stacks):
+    return [voxels(image) for image in fuse.outputs(stacks)]
+
+
+@pytest.fixture(scope="module")
+def alone(stacks):
+    return voxels(api.Infer(like=LIKE, slice_thickness=4)(stacks[0]))
+
+
+def test_three_stacks_beat_infer_in_the_first_ones_place_and_units(fused, alone):
+    assert error(fused[0]) < 0.7 * error(alone)
+    assert fused[0][INNER].mean() == pytest.approx(truth()[INNER].mean(), rel=0.005)
+
+
+def test_the_uncertainty_holds_the_error_and_ranks_it(fused):
+    errors, deviation = np.abs(fused[0] - truth())[INNER], fused[1][INNER]
+    # This truth has no noise of its own, unlike the scans that the map was fitted to.
+    assert np.mean(errors < 1.645 * deviation) > 0.88 > np.mean(errors < 0.8 * deviation)
+    assert np.corrcoef(errors.ravel(), deviation.ravel())[0, 1] > 0.2
+
+
+def test_the_order_after_the_first_changes_no_byte(fuse, stacks, fused):
+    assert voxels(fuse([stacks[0], stacks[2], stacks[1]])).tobytes() == fused[0].tobytes()
+
+
+def test_one_stack_gives_what_infer_gives(fuse, stacks, alone):
+    assert voxels(fuse(stacks[:1])).tobytes() == alone.tobytes()
+
+
+def test_parallel_stacks_half_a_slice_apart_beat_one(fuse, stacks, alone):
+    assert error(voxels(fuse([stacks[0], cut(2, shift=(0, 0, 2))]))) < 0.9 * error(alone)
+
+
+def test_slices_that_moved_or_went_dark_still_beat_a_still_stack(fuse, alone):
+    stacks = [cut(axis, moved=shaken(GRID.shape[axis] // 4, axis)) for axis in (2, 1, 0)]
+    voxels(stacks[0])[..., 5] *= 0.3
+    assert error(voxels(fuse(stacks))) < 0.9 * error(alone)
+
+
+def test_an_artefact_in_one_of_three_stacks_is_outvoted(fuse, stacks):
+    spoilt = image_of(voxels(stacks[2]).copy(), stacks[2].affine)
+    voxels(spoilt)[np.linalg.norm(world(spoilt.shape, spoilt.affine), axis=-1) < 5] += 0.4
+    centre = np.linalg.norm(world(GRID.shape, GRID.affine), axis=-1) < 4
+    assert (voxels(fuse([*stacks[:2], spoilt])) - truth())[centre].mean() < 0.4 / 4
+
+
+def test_the_output_covers_every_stack_with_no_seam_where_one_ends():
+    slab, longer = cut(2, shape=(44, 48, 24)), cut(0, shape=(44, 48, 48))
+    result = api.Fuse(slice_thickness=4)([slab, image_of(voxels(longer) * 1.3, longer.affine)])
+    np.testing.assert_allclose(nib.affines.voxel_sizes(result.affine), 1)
+    assert np.abs(np.subtract(result.shape, (44, 48, 48))).max() <= 2
+    difference = (voxels(result) - truth(type(GRID)(result.shape, result.affine)))[4:-4, 4:-4, 3:-3]
+    assert np.abs(difference.mean(axis=(0, 1))).max() < 0.012
+    assert difference.std(axis=(0, 1)).max() < 0.06
+
+
+def test_a_background_and_stripping_come_back_as_they_were(fuse):
+    def stripped(image):
+        inside = np.linalg.norm(world(image.shape, image.affine), axis=-1) < 17
+        return image_of(np.where(inside, voxels(image) * 500, -1024), image.affine)
+
+    result, radius = (
+        voxels(fuse([stripped(cut(2)), stripped(cut(1))])),
+        np.linalg.norm(world(GRID.shape, GRID.affine), axis=-1),
+    )
+    assert (result[radius > 22] == -1024).all()
+    assert np.abs(result / 500 - truth())[radius < 12].mean() < 0.03
+
+
+def moved_away(image):
+    return image_of(voxels(image), rigid(shift=(300, 0, 0)) @ image.affine)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (moved_away, "too little anatomy"),
+        (lambda _: cut(0, moved=rigid((70, 40, 90), (15, -20, 10))), "does not match"),
+        (lambda image: image_of(1.3 - voxels(image), image.affine), "does not match"),
+        (lambda image: image_of(0 * voxels(image), image.affine), "blank"),
+        (lambda image: image_of(voxels(image) > 0.6, image.affine), "labels"),
+        (lambda image: image.slicer[:, :, :1], "needs 3 slices"),
+        (lambda image: image_of(np.stack([voxels(image)] * 2, -1), image.affine), "series"),
+    ],
+)
+def test_a_stack_that_cannot_be_fused_is_refused_by_name(fuse, stacks, spoil, reason):
+    with pytest.raises(api.InputError, match=f"^stack 2: .*{reason}"):
+        fuse([stacks[0], spoil(stacks[2]), stacks[1]])
+
+
+def test_bad_masks_grids_and_limits_are_refused(fuse, stacks):
+    with pytest.raises(api.InputError, match="one for each stack"):
+        fuse(stacks, [LIKE, LIKE])
+    with pytest.raises(api.InputError, match="stack 1: its mask is empty"):
+        fuse(stacks, LIKE)
+    with pytest.raises(api.InputError, match="wholly outside"):
+        api.Fuse(like=moved_away(LIKE))(stacks)
+    with pytest.raises(api.InputError, match="allow more memory"):
+        api.Fuse(voxel=0.1, runtime=api.Runtime(max_memory=2**31))(stacks)

@@ -34,6 +34,56 @@ def simpleitk(source, like, target):
     sitk.WriteImage(image, target)
 
 
+def least_squares(like, target, *stacks):
+    """SimpleITK's rigid registration, then ten of scipy's conjugate gradients on NiftyMIC's objective.
+
+    The stacks lie along the axes of the grid `like`.
+    """
+    import numpy as np
+    import SimpleITK as sitk
+    from scipy import ndimage
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    grid, images = sitk.ReadImage(like), [sitk.ReadImage(path, sitk.sitkFloat32) for path in stacks]
+    shape, moves = grid.GetSize()[::-1], [sitk.Euler3DTransform()]
+    for image in images[1:]:
+        method = sitk.ImageRegistrationMethod()
+        method.SetMetricAsMattesMutualInformation()
+        method.SetMetricSamplingStrategy(method.RANDOM)
+        method.SetMetricSamplingPercentage(0.05, seed=1)
+        method.SetShrinkFactorsPerLevel([4, 2, 1])
+        method.SetSmoothingSigmasPerLevel([4, 2, 0])
+        method.SetOptimizerAsRegularStepGradientDescent(2, 0.02, 100)
+        method.SetOptimizerScalesFromPhysicalShift()
+        moves.append(sitk.CenteredTransformInitializer(images[0], image, sitk.Euler3DTransform()))
+        method.SetInitialTransform(moves[-1])
+        method.Execute(images[0], image)
+
+    def resampled(data, source, onto, move):
+        image = sitk.GetImageFromArray(data.astype(np.float32))
+        image.CopyInformation(source)
+        return sitk.GetArrayFromImage(sitk.Resample(image, onto, move))
+
+    def blurred(data, image):
+        widths = np.divide(image.GetSpacing(), grid.GetSpacing())[::-1]
+        return ndimage.gaussian_filter1d(data, widths.max() / 3.5, int(widths.argmax()))
+
+    def normal(flat):
+        x = flat.reshape(shape)
+        total = -0.05 * ndimage.laplace(x)
+        for image, move in zip(images, moves, strict=True):
+            slices = resampled(blurred(x, image), grid, image, move.GetInverse())
+            total += blurred(resampled(slices, image, grid, move), image)
+        return total.ravel()
+
+    pairs = zip(images, moves, strict=True)
+    back = sum(blurred(resampled(sitk.GetArrayFromImage(i), i, grid, move), i) for i, move in pairs).ravel()
+    x, _ = cg(LinearOperator((back.size,) * 2, normal, dtype="f4"), back, back / len(images), maxiter=10)
+    result = sitk.GetImageFromArray(x.reshape(shape))
+    result.CopyInformation(grid)
+    sitk.WriteImage(result, target)
+
+
 def skimage(reference, estimate):
     import nibabel as nib
     import numpy as np

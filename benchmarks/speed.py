@@ -1,8 +1,9 @@
 """Time whole commands beside their peers, and print CSV: python speed.py SCAN
 
 SCAN is put on three grids. Each is halved on every axis by fslpy for the upsamplers, which are told
-so, and given Rician noise of 3 % of its maximum for the denoisers. This process never
-holds a volume, since a child's peak memory would start from its own.
+so, and given Rician noise of 3 % of its maximum for the denoisers. `fuse` gets three stacks of
+four-voxel slices, with 2 % noise. This process never holds a volume, since a child's peak memory
+would start from its own.
 """
 
 import argparse
@@ -56,6 +57,7 @@ OTHERS = {
     **{f"uncertainty --method {method}": UPSAMPLE for method in registry.UNCERTAINTIES[1:]},
     **{f"denoise --method {method}": DENOISE for method in registry.PATCH_PCA},
 }
+STACKS = {"ax.nii.gz": "1,4,1", "cor.nii.gz": "4,1,1", "sag.nii.gz": "1,1,4"}  # and their factors
 TABLES = {"ttest": "scores.csv", "summary": "scores.csv", "plot violin": "scores.csv out.png"}
 SLOW_PEERS = {"paper", "bm4d", "dipy", "dipy_classic", "ants"}
 
@@ -91,6 +93,10 @@ def prepare(scan, shape):
         f"{MRSR} infer --model spline --like grid.nii.gz {shlex.quote(str(scan))} fine.nii.gz",
         f"{PYTHON} {shlex.quote(str(HERE / 'peers.py'))} fslpy fine.nii.gz coarse.nii.gz",
         f"{PYTHON} -c {shlex.quote(noisy)}",
+        *(
+            f"{MRSR} downsample -q --acquisition box --noise 2 --seed {n} --factor {steps} fine.nii.gz {name}"
+            for n, (name, steps) in enumerate(STACKS.items())
+        ),
     ):
         subprocess.run(command, shell=True, check=True)
     return sigma
@@ -127,6 +133,8 @@ def races(size, full):
     yield "metrics", "files", f"{score} noisy.nii.gz", 1, ["skimage"]
     if size == "head" or full:
         yield "infer in float32", "files", f"{FLOAT32} infer -q {' '.join(UPSAMPLE)} out.nii.gz", 1, ["paper"]
+        line = f"{MRSR} fuse -q --like fine.nii.gz {' '.join(STACKS)} out.nii.gz"
+        yield "fuse", "files", line, 1, ["least_squares"]
         write_tables()
         yield "metrics", "pipes", f"cat noisy.nii.gz | {score} - | cat", 1, []
         yield "metrics", "--pairs", f"{MRSR} metrics -q --pairs pairs.csv", COHORT, []
@@ -148,6 +156,7 @@ def peer_line(peer, python, sigma):
         "fslpy": "fine.nii.gz out.nii.gz",
         "skimage": "fine.nii.gz noisy.nii.gz",
         "nibabel": "",
+        "least_squares": f"fine.nii.gz out.nii.gz {' '.join(STACKS)}",
         **dict.fromkeys(["scipy", "simpleitk"], "coarse.nii.gz fine.nii.gz out.nii.gz"),
         **dict.fromkeys(["bm4d", "dipy", "dipy_classic", "ants"], f"noisy.nii.gz {sigma} out.nii.gz"),
     }
@@ -186,7 +195,7 @@ def main():
                 if not re.search(given.only, f"{size},{name},{interface}"):
                     continue
                 seconds, memory = measure(line)
-                scored = name.startswith("denoise") and interface == "files" and size != "large"
+                scored = name.startswith(("denoise", "fuse")) and interface == "files" and size != "large"
                 table.writerow(
                     [
                         size,

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrsr.estimation import kind as kinds
-from mrsr.image import background, resampling
+from mrsr.image import background, labels, resampling
 from mrsr.image.kind import Kind
 from mrsr.image.volume import Volume, frames
 from mrsr.utils.errors import InputError
@@ -25,10 +25,11 @@ class Content:
     kind: Kind
     background: float = 0.0  # may be NaN
     mask: np.ndarray | None = None  # of the background, in the shape of the volume's data
-    # The standard form is `sign * value - offset`.
+    # The standard form is `sign * value - offsets`.
     sign: int = 1
-    offset: float = 0.0
-    fades: bool = True  # whether the tissue falls off towards the background, as it does in a magnitude
+    offsets: np.ndarray | None = None  # a frame each
+    cut: bool = False  # the tissue ends at a cliff, which filters must not see
+    saturated: bool = False  # the background is the top of the tissue's range, and stays in place
 
     @classmethod
     def from_volume(
@@ -37,26 +38,45 @@ class Content:
         """`kind` is the user's word, and `suggested` that of the file's name or sidecar."""
         value, mask = _background(volume)
         number = volume.first_filled
-        scan = volume.frames[number]
-        outside = np.zeros(scan.shape, bool) if mask is None else frames(mask)[number]
-        # An odd stride does not lock on to the usual row lengths.
-        stride = (scan.size // SAMPLE) | 1
-        tissue = scan.T.flat[::stride][~outside.T.flat[::stride]]
+        masks = [None] * len(volume.frames) if mask is None else frames(mask)
+        scan, outside = volume.frames[number], masks[number]
+        tissues = [
+            _sample(*pair, SAMPLE // len(masks) + 2**12) for pair in zip(volume.frames, masks, strict=True)
+        ]
         intent = 0 if volume.header is None else int(volume.header["intent_code"])
-        kind = kind or kinds.decide(scan, tissue, intent, suggested)
+        if kind is None:
+            kind = kinds.decide(scan, tissues[number], intent, suggested)
+            if kind is Kind.LABELS and not all(map(labels.are_whole, tissues)):
+                kind = Kind.MAGNITUDE
+            kind = Kind.SIGNED if kind is Kind.MAGNITUDE and any(map(kinds.is_signed, tissues)) else kind
         content = cls(volume, kind, value, mask)
-        if kind in (Kind.LABELS, Kind.PHASE) or not tissue.size:
+        if kind in (Kind.LABELS, Kind.PHASE) or not tissues[number].size:
             return content
 
-        sign = _upright(scan, outside) if kind is Kind.SIGNED else 1
-        darkest, low, high = np.percentile(sign * tissue, [0, 0.5, 99.5]).tolist()
-        if mask is None:
-            return replace(content, sign=sign)
-        if (kind is Kind.SIGNED or value > 0) and 0 <= darkest - sign * value < CONTINUOUS * (high - low):
-            return replace(content, sign=sign, offset=sign * value)
-        if kind is Kind.SIGNED:
-            return replace(content, sign=sign, offset=low - HEADROOM * (high - low), fades=False)
-        return content
+        signed = kind is Kind.SIGNED
+        sign = _upright(scan, outside) if signed else 1
+        if outside is None:
+            # What fills the faces, such as a CT's air, lies beyond them too.
+            levels = [sign * np.median(background.faces(frame)) for frame in volume.frames]
+            return replace(content, sign=sign, offsets=np.array(levels, np.float32)) if signed else content
+        darkest, low, high, brightest = np.percentile(sign * tissues[number], [0, 0.5, 99.5, 100]).tolist()
+        if 0 <= sign * value - brightest < CONTINUOUS * (high - low):
+            return replace(content, sign=sign, saturated=True)
+        if (signed or value > 0) and 0 <= darkest - sign * value < CONTINUOUS * (high - low):
+            return replace(content, sign=sign, offsets=np.full(len(masks), sign * value, np.float32))
+        if not signed:
+            return replace(content, cut=background.is_cliff(scan, outside, volume.grid))
+        ranges = np.array(
+            [np.percentile(sign * t, [0.5, 99.5]) if t.size else [0, 0] for t in tissues], np.float32
+        )
+        return replace(content, sign=sign, offsets=ranges[:, 0] - HEADROOM * np.ptp(ranges, axis=1), cut=True)
+
+    @property
+    def is_ct(self) -> bool:
+        """Whether it is in Hounsfield units, with air at -1000."""
+        values = self.volume.frames[self.volume.first_filled][::2, ::2, ::2]
+        air = np.abs(values + 1000) < 40
+        return self.kind is Kind.SIGNED and air.mean() > 0.02 and (np.abs(values) < 150).mean() > 0.02
 
     def check_intensities(self, labels_too: bool = False) -> None:
         """Refuse what filtering would ruin."""
@@ -70,29 +90,36 @@ class Content:
                 "it is a mask or a label map, not a scan; if it is a scan, give --kind magnitude"
             )
 
-    def standard(self, continued: bool = False) -> Volume:
-        """The volume with its background at zero, below the tissue.
-
-        A signed map can be `continued` into it instead, so that resampling keeps the values at its rim.
-        """
-        if self.sign == 1 and not self.offset and (self.mask is None or not self.background):
+    def standard(self) -> Volume:
+        """The volume with its background at zero, below the tissue."""
+        mask = None if self.saturated else self.mask
+        if self.sign == 1 and self.offsets is None and (mask is None or not self.background):
             return self.volume
-        data = self.volume.data * np.float32(self.sign) - np.float32(self.offset)
-        for frame, mask in zip(frames(data), [] if self.mask is None else frames(self.mask), strict=False):
-            if continued and not self.fades:
-                frame[...] = background.continued(frame, mask, self.volume.grid)
-            else:
-                frame[mask] = 0
+        data = self.volume.data * np.float32(self.sign)
+        if self.offsets is not None:
+            data -= self.offsets
+        if mask is not None:
+            data[mask] = 0
         return replace(self.volume, data=data)
+
+    def continued(self, standard: Volume) -> Volume:
+        """Carry cut tissue on into the background, so that resampling keeps the values at its rim."""
+        if not self.cut or self.mask is None:
+            return standard
+        masks = iter(frames(self.mask))
+        return standard.map(
+            lambda frame: background.continued(frame, next(masks)), standard.grid, standard.provenance
+        )
 
     def restored(self, result: Volume) -> Volume:
         """Give what was made of the `standard` volume the scan's units and background, in place."""
         data = result.data
-        if self.sign != 1 or self.offset:
-            data += np.float32(self.offset)
-            data *= np.float32(self.sign)
-        elif self.kind is Kind.MAGNITUDE and self._least_tissue() >= 0:
-            np.maximum(data, 0, out=data)  # undershoot is no part of a magnitude image
+        if self.offsets is not None:
+            data += self.offsets
+        if self.sign != 1:
+            np.negative(data, out=data)
+        if (bounds := self._bounds()) != (None, None):
+            np.clip(data, *bounds, out=data)
         return self.masked(result, self.background)
 
     def masked(self, result: Volume, value: float) -> Volume:
@@ -103,10 +130,20 @@ class Content:
             )
         return result
 
-    def _least_tissue(self) -> float:
-        if self.mask is None or not self.background:
-            return float(self.volume.data.min())
-        return float(self.volume.data.min(where=~self.mask, initial=0))
+    def _bounds(self) -> tuple[float | None, float | None]:
+        """Undershoot is no part of a magnitude image, nor overshoot of a probability."""
+        where = True if self.mask is None or not self.background or self.saturated else ~self.mask
+        least, most = (float(f(where=where, initial=0)) for f in (self.volume.data.min, self.volume.data.max))
+        if least < 0:
+            return None, 0 if most == 0 else None
+        return 0, 1 if 0.9 < most <= 1 + 1e-6 else None
+
+
+def _sample(scan: np.ndarray, mask: np.ndarray | None, count: int) -> np.ndarray:
+    """About `count` of the voxels, less those in the mask."""
+    stride = (scan.size // count) | 1  # an odd one does not lock on to the usual row lengths
+    values = scan.T.flat[::stride]
+    return values if mask is None else values[~mask.T.flat[::stride]]
 
 
 def _background(volume: Volume) -> tuple[float, np.ndarray | None]:
@@ -115,9 +152,9 @@ def _background(volume: Volume) -> tuple[float, np.ndarray | None]:
     if volume.missing is not None:
         mask = volume.missing & (data == 0)
         # A missing slice or two is a fault to fill in, and no mask.
-        if (mask[2:, 1:-1] & mask[1:-1, 1:-1] & mask[:-2, 1:-1] & mask[1:-1, 2:] & mask[1:-1, :-2]).any():
+        if background.cores(mask, grid).any():
             return np.nan, mask
-    value = background.find(volume.frames[0], grid)
+    value = background.find(volume.frames[volume.first_filled], grid)
     equal = data == value
     if equal.all():
         return 0.0, None
@@ -126,8 +163,9 @@ def _background(volume: Volume) -> tuple[float, np.ndarray | None]:
     return (value, equal) if equal.any() else (0.0, None)
 
 
-def _upright(scan: np.ndarray, outside: np.ndarray) -> int:
+def _upright(scan: np.ndarray, outside: np.ndarray | None) -> int:
     """1 if the middle is brighter than the rim, as in a scan; else -1. So both signs count alike."""
+    outside = np.zeros(scan.shape, bool) if outside is None else outside
     if outside.all():
         return 1
     rim = background.rim(outside)

@@ -52,3 +52,4 @@ class AcquisitionParameters:
     noise: float
     origin: Origin
     bands: tuple[float, ...] = (1.0, 1.0, 1.0)  # the share of each axis's spectrum that is not zero-filled
+    unfamiliar: bool = False  # the image is unlike any scan that a model knows

@@ -10,21 +10,34 @@ from mrsr.image.grid import Grid
 from mrsr.image.provenance import Provenance
 from mrsr.image.volume import Volume
 
+MAX_LABEL = 2**24  # float32 holds every integer up to here
+SLOPE_ERROR = 0.25
 COPIES = 8  # of the output, held at once
 SMOOTHING = 0.5  # the sigma by which outlines are rounded, in the source's longest voxel side
 CERTAIN = 0.8  # a voxel this near to the centres of a region's own stays in it
 
 
+def are_whole(values: np.ndarray) -> bool:
+    """Whether they are whole numbers, but for the error that storing a few of them with a slope leaves."""
+    error = np.abs(values - np.round(values)).max(initial=0)
+    if error > SLOPE_ERROR or np.abs(values).max(initial=0) > MAX_LABEL:
+        return False
+    distinct = np.unique(values) if error else np.zeros(0)
+    return len(distinct) == len(np.unique(np.round(distinct))) and not (
+        len(distinct) and np.abs(distinct).max() < 0.5
+    )
+
+
 def onto(volume: Volume, target: Grid, provenance: Provenance) -> Volume:
     """The result has the narrowest of the usual integer types that holds the labels."""
-    low, high = volume.data.min(), volume.data.max()
-    types: list[type] = [
-        kind
-        for kind in (np.uint8, np.int16, np.int32)
-        if np.iinfo(kind).min <= low and high <= np.iinfo(kind).max
-    ]
-    whole = bool(types) and np.array_equal(volume.data, np.round(volume.data))
-    volume = replace(volume, data=volume.data.astype(types[0] if whole else np.float32))
+    if are_whole(volume.data):
+        whole = np.round(volume.data)
+        kind = next(
+            k
+            for k in (np.uint8, np.int16, np.int32)
+            if np.iinfo(k).min <= whole.min() and whole.max() <= np.iinfo(k).max
+        )
+        volume = replace(volume, data=whole.astype(kind))
     resample = (
         np.asarray if target.matches(volume.grid) else partial(_resampled, source=volume.grid, target=target)
     )
@@ -34,7 +47,7 @@ def onto(volume: Volume, target: Grid, provenance: Provenance) -> Volume:
 def _resampled(labels: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
     """Each connected region takes as many voxels as its volume needs, those deepest within it first.
 
-    Where two regions claim a voxel, or none does and there is no zero nearby, it goes to the stronger claim.
+    A voxel that two regions claim, or that none does amid the labels, goes to the stronger claim.
     """
     from scipy import ndimage
 
@@ -45,9 +58,11 @@ def _resampled(labels: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
     rounding = np.maximum(SMOOTHING * source.voxel.max() / source.voxel, antialias)
     margin = np.ceil(2 * rounding + 2).astype(int)
 
-    result, best = np.zeros(target.shape, labels.dtype), np.full(target.shape, -np.inf, np.float32)
+    # Outside the field of view lies zero or, in a map that has none, its commonest label.
+    outside = 0 if 0 in values else values[np.argmax(np.bincount(index.ravel()))]
+    result, best = np.full(target.shape, outside, labels.dtype), np.full(target.shape, -np.inf, np.float32)
     for value, bounds in zip(values, ndimage.find_objects(index.reshape(labels.shape) + 1), strict=True):
-        if not value:
+        if value == outside:
             continue
         box, near = output_grid.part(
             source, [b.start for b in bounds] - margin, [b.stop for b in bounds] + margin
@@ -59,9 +74,8 @@ def _resampled(labels: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
         claim = _claim(labels[box] == value, near, points, antialias, rounding)
         np.copyto(result[there], value, where=claim > best[there])
         np.maximum(best[there], claim, out=best[there])
-    result[
-        (best < 0) & (resampling.onto((labels != 0).astype(np.float32), source, target, "linear") < 0.999)
-    ] = 0
+    enclosed = resampling.onto((labels != outside).astype(np.float32), source, target, "linear") > 0.999
+    result[(best < 0) & ~enclosed] = outside
     return result
 
 
@@ -77,6 +91,12 @@ def _claim(
 
     share = smoothed(antialias)
     reached = np.nonzero(share > 1e-4)
+    mapping = target.indices_in(source)
+    at = mapping[:3, :3] @ reached + mapping[:3, 3:]
+    in_view = (
+        np.abs(at - (np.array(inside.shape)[:, None] - 1) / 2) <= np.array(inside.shape)[:, None] / 2
+    ).all(axis=0)
+    reached, nearest = tuple(axis[in_view] for axis in reached), np.round(at[:, in_view]).astype(int)
     share = share[reached]
     depth = share + 1.5 * smoothed(rounding)[reached] + 3 * (share > CERTAIN)
 
@@ -84,8 +104,6 @@ def _claim(
     regions = np.where(
         inside, regions, ndimage.maximum_filter(regions, 2 * np.ceil(2 * antialias).astype(int) + 3)
     )
-    mapping = target.indices_in(source)
-    nearest = np.round(mapping[:3, :3] @ reached + mapping[:3, 3:]).astype(int)
     region = regions[tuple(nearest.clip(0, np.subtract(inside.shape, 1)[:, None]))]
 
     order = np.lexsort((-depth, region))

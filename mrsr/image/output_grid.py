@@ -39,10 +39,19 @@ def part(grid: Grid, first: np.ndarray, stop: np.ndarray) -> tuple[tuple[slice, 
     return tuple(map(slice, first, stop)), grid.lattice(stop - first, 1, first)
 
 
+def _reaches(grid: Grid, other: Grid) -> bool:
+    """Whether any of some points spread through `grid` lies within `other`."""
+    points = np.stack(np.meshgrid(*(np.linspace(0, n - 1, min(n, 40)) for n in grid.shape), [1])).reshape(
+        4, -1
+    )
+    indices = (grid.indices_in(other) @ points)[:3].T
+    return bool(((indices >= -0.5) & (indices <= np.subtract(other.shape, 0.5))).all(axis=1).any())
+
+
 def check(source: Grid, target: Grid) -> None:
     """Refuse a target that misses the scan, or crosses a single slice."""
     low, high = target.extent_in(source)
-    if (high < -0.5).any() or (low > np.subtract(source.shape, 0.5)).any():
+    if not (_reaches(target, source) or _reaches(source, target)):
         raise InputError("it lies wholly outside the grid asked for; register the two scans first")
     if ((high - low)[np.array(source.shape) == 1] > 0.5).any():
         raise InputError("it is a single slice, and the grid asked for has several across it")

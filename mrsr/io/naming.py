@@ -14,7 +14,8 @@ QUALIFIERS = r"(?:[_.-]?\d+|[_.-](?:[lr]h?|left|right|bin|dil|dilated|ero|eroded
 
 # Dixon's images and the phases of a contrast injection are magnitudes, and so is FreeSurfer's stripped scan.
 LOOKALIKES = (
-    rf"{START}(in|out|out.?of|opp|opposed|art|arterial|venous|portal|delay(ed)?|early|late)[_ -]phase"
+    rf"{START}(in|out|out.?of|opp|opposed|art|arterial|venous|portal|delay(ed)?|early|late"
+    rf"|dce|dyn(amic)?|cine|cardiac|hepatobiliary|nephrographic)[_ -]phase\d*"
     rf"{POSTFIXES}$|{START}(no|un)_?mask$"
 )
 FREESURFER_SCANS = ("brainmask.mgz", "wm.seg.mgz")

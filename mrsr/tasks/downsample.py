@@ -50,7 +50,7 @@ def scan(
         return labels.onto(volume, coarse, Provenance("downsample", kind=content.kind))
     # Zeros are air, which a scanner blurs and adds noise to. Any other background is padding.
     padded = content.background != 0
-    volume = content.standard(continued=True) if padded else volume
+    volume = content.continued(content.standard()) if padded else volume
     changed = factors > 1 + 1e-6
     profiles: tuple[Profile, ...] = (Profile(kind, width),) * 3
     if thickness is not None:

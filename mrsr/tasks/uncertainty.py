@@ -80,7 +80,7 @@ class UncertaintyEstimator:
     ) -> tuple[np.ndarray, np.ndarray]:
         # A smooth scan is only interpolated, but it may be a blurred one, and the map must allow for that.
         blurred = replace(
-            parameters, profiles=tuple(Profile("fsl") if p == SMOOTH else p for p in parameters.profiles)
+            parameters, profiles=tuple(Profile("box") if p == SMOOTH else p for p in parameters.profiles)
         )
         if self.method == "flips":
             estimate, deviation = self._flips(scan, source, target, blurred)

@@ -64,7 +64,9 @@ class Upsampler:
         if self.model in registry.INTERPOLATORS:
             self.reserve(volume, target, copies=1)
             interpolated = partial(self.frame, source=volume.grid, target=target, parameters=None)
-            return content.restored(content.standard(continued=True).map(interpolated, target, provenance))
+            return content.restored(
+                content.continued(content.standard()).map(interpolated, target, provenance)
+            )
         self.reserve(volume, target)
         standard, acquisitions, provenance = self.prepare(content, overrides)
         result = standard.map(
@@ -89,7 +91,7 @@ class Upsampler:
         masked = content.standard()
         parameters = acquisition.resolve(masked, overrides)
         if parameters.origin is not Origin.OPTIONS:
-            parameters = self._cautious(parameters, masked, content.kind)
+            parameters = self._cautious(parameters, masked, content)
         provenance = replace(
             self.provenance,
             kind=content.kind,
@@ -107,15 +109,16 @@ class Upsampler:
             else replace(parameters, noise=noise.level(scan, masked.grid))
             for number, scan in enumerate(masked.frames)
         )
-        return masked if content.fades else content.standard(continued=True), each, provenance
+        return content.continued(masked), each, provenance
 
     def _cautious(
-        self, parameters: AcquisitionParameters, volume: Volume, kind: Kind
+        self, parameters: AcquisitionParameters, volume: Volume, content: Content
     ) -> AcquisitionParameters:
         """Only interpolate where the model would do no better."""
-        # A t-map, say, is unlike any scan, and its noise is a part of what it says.
-        if kind is Kind.SIGNED and not acquisition.recorded(volume).noise and _too_noisy(parameters, volume):
-            return AcquisitionParameters((SMOOTH,) * 3, 0.0, Origin.VOXELS)
+        # A t-map's noise is a part of what it says, and a CT's bone would ring through its soft tissue.
+        noisy = not acquisition.recorded(volume).noise and _too_noisy(parameters, volume)
+        if content.kind is Kind.SIGNED and (noisy or content.is_ct):
+            return AcquisitionParameters((SMOOTH,) * 3, 0.0, Origin.VOXELS, unfamiliar=True)
         if self.model != "wiener":
             return parameters
         # A linear method has no blur to undo in these, and cannot go past a band.
@@ -123,6 +126,8 @@ class Upsampler:
         profiles = tuple(
             SMOOTH if profile.kind == "point" or band < 1 else profile for profile, band in pairs
         )
+        if parameters.origin is Origin.VOXELS and parameters.profiles.count(SMOOTH) == 2:
+            profiles = (SMOOTH,) * 3
         return AcquisitionParameters(profiles, parameters.noise, parameters.origin)
 
     def _denoises_first(self, parameters: AcquisitionParameters, volume: Volume, kind: Kind) -> bool:
@@ -149,6 +154,8 @@ class Upsampler:
         """Restore one 3D scan, with another `solver` than the model's if given."""
         if parameters is None or self.model in registry.INTERPOLATORS:
             return resampling.onto(scan, source, target, self.model)
+        if parameters.unfamiliar:
+            return resampling.onto(scan, source, target, "spline")
         problem = InverseProblem(scan, source, target, parameters)
         if not problem.operator.sampled_axes:
             return problem.image(problem.scan)

@@ -78,6 +78,35 @@ def test_a_map_that_is_mostly_noise_is_not_denoised(rng):
     np.testing.assert_allclose(run("lean", z)[..., 1::3], z, atol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["lean", "spline", "oblique"])
+def test_a_masked_quantitative_map_has_no_false_rim(name):
+    t1 = run(name, (1200 + 5 * RADIUS) * INSIDE)
+    assert 1180 < t1[t1 != 0].min() < t1.max() < 1290
+
+
+def test_saturated_tissue_is_not_taken_for_a_mask(brain):
+    truth = np.minimum(brain.data[30:, :48, :48] * 2.6, 255)
+    restored = run("lean", truth.reshape(42, 48, 16, 3).mean(-1).round())
+    assert np.abs(restored - truth).mean() < 4
+
+
+def test_probabilities_stay_between_zero_and_one():
+    restored = run("lean", np.clip((12 - RADIUS) / 2, 0, 1))
+    assert (restored.min(), restored.max()) == (0, 1)
+
+
+def test_a_ct_is_only_interpolated_and_has_air_beyond_its_field_of_view(rng):
+    ct = np.select([RADIUS < 10, RADIUS < 13], [30, 1100], -1000) + rng.normal(0, 5, RADIUS.shape)
+    np.testing.assert_allclose(run("lean", ct), run("spline", ct), atol=0.01)
+    assert run("oblique", ct)[0, 0].max() < -950
+
+
+def test_each_volume_of_a_signed_series_keeps_its_own_scale(rng):
+    noisy = statistical_map() + np.float32(rng.normal(0, 0.3, INSIDE.shape)) * INSIDE
+    series = run("spline", np.stack([1000 * TISSUE * INSIDE, noisy], -1))
+    np.testing.assert_allclose(series[..., 1], run("spline", noisy), atol=0.02)
+
+
 def test_labels_stay_labels_and_cannot_be_denoised_unless_they_are_called_a_scan(tmp_path, out):
     source = save(tmp_path / "gt.nii", np.float32(41 * (RADIUS < 6) + 2 * (INSIDE & (RADIUS >= 6))), THICK)
     assert b"as labels" in mrsr("infer", "--model", "linear", source, out).stderr

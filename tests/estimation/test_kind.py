@@ -25,6 +25,11 @@ def tissue_classes(x):
         (lambda x: NOISE, Kind.SIGNED),
         (lambda x: NOISE > 4, Kind.LABELS),
         (lambda x: 255 * (x > 90), Kind.LABELS),
+        (lambda x: x.repeat(3, 2), Kind.MAGNITUDE),
+        (lambda x: x.repeat(2, 0).repeat(2, 1).repeat(2, 2), Kind.MAGNITUDE),
+        (lambda x: np.angle(np.exp(0.05j * x)), Kind.PHASE),
+        (lambda x: ndimage.label(NOISE > 3)[0], Kind.LABELS),
+        (lambda x: np.round(tissue_classes(x) * 17 / 0.2008) * 0.2008, Kind.LABELS),
         (tissue_classes, Kind.LABELS),
         (lambda x: 1000 * tissue_classes(x)[..., ::5], Kind.LABELS),
         (lambda x: ndimage.zoom(np.arange(512).reshape(8, 8, 8), 5, order=0), Kind.LABELS),
@@ -33,6 +38,10 @@ def tissue_classes(x):
 def test_values_alone_tell_the_kind(make, expected, brain):
     data = np.float32(make(brain.data))
     assert kind.decide(data, data[data != 0], 0, None) is expected
+
+
+def test_a_contrast_phase_is_a_scan(brain):
+    assert kind.decide(brain.data, brain.data.ravel(), 0, Kind.PHASE) is Kind.MAGNITUDE
 
 
 def test_a_name_does_not_make_labels_of_fractions_and_an_intent_code_is_heeded(brain):

@@ -54,6 +54,13 @@ def test_an_atlas_gains_no_value_and_no_hole_and_keeps_its_volumes(seed, factor)
         assert (result == value).mean() == pytest.approx((atlas == value).mean(), rel=0.04, abs=0.002)
 
 
+def test_labels_end_with_their_field_of_view_and_gain_no_zero():
+    cord = np.where(np.linalg.norm(world(THICK.shape, THICK.affine)[..., :2] - 22, axis=-1) < 5, 5, -1)
+    result = onto(cord, THICK, TILTED.lattice((90, 90, 90), 1, -12))
+    assert {*np.unique(result)} == {-1, 5}
+    assert (result == 5).sum() == pytest.approx(6.5 * (cord == 5).sum(), rel=0.02)
+
+
 def test_a_series_of_masks_and_a_grid_that_misses_them():
     masks = np.stack([ball(THICK, (9, 9, 15), 4), np.zeros(THICK.shape)], -1)
     result = onto(masks, THICK, FINE)

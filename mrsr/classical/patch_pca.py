@@ -19,6 +19,7 @@ from tqdm import tqdm
 from mrsr.classical import patches
 from mrsr.classical.dictionary import CLUSTERS, Dictionary, energy, split
 from mrsr.image import kernels, separable
+from mrsr.physics.noise import remove_bias
 
 COPIES = 8  # of the volume, held at once
 SIDE, KEPT, ROUNDS = 5, 10, 3
@@ -38,7 +39,7 @@ def gated(
     planes = PLANES if min(scan.shape) >= SIDE else PLANES[:1]
     for number in tqdm(range(rounds), unit="round", leave=False, disable=quiet or None):
         scan = _round(scan, planes[number % len(planes)], sigma * LEFT**number)
-    return (_unbiased(scan, sigma) if rician else scan), sigma
+    return (remove_bias(scan, sigma) if rician and sigma else scan), sigma
 
 
 def literal(
@@ -94,14 +95,3 @@ def _round(scan: np.ndarray, size: tuple[int, ...], sigma: float | None) -> np.n
     return patches.Lattice(scan.shape, size).filtered(
         scan, partial(dictionary.rebuilt, function=shrink, floor=0)
     )
-
-
-def _unbiased(mean: np.ndarray, sigma: float) -> np.ndarray:
-    """The signal whose magnitude has this mean under Rician noise."""
-    from scipy.special import i0e, i1e
-
-    signal = np.linspace(0, 8, 65)
-    quarter = signal**2 / 4
-    expected = np.sqrt(np.pi / 2) * ((1 + 2 * quarter) * i0e(quarter) + 2 * quarter * i1e(quarter))
-    bias = np.interp(mean, expected * sigma, (expected - signal) * sigma).astype(np.float32)
-    return np.maximum(mean - bias, 0)

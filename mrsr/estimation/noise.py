@@ -17,7 +17,7 @@ from mrsr import registry
 from mrsr.estimation import noise_features, zero_filling
 from mrsr.estimation.noise_features import BLOCK, CELL
 from mrsr.image import kernels
-from mrsr.image.grid import Grid, Sampling
+from mrsr.image.grid import Grid
 from mrsr.image.intensity import AIR
 from mrsr.image.normalisation import Normalised
 from mrsr.image.orientation import Orientation
@@ -66,11 +66,10 @@ def _in_measured_band(unit: np.ndarray) -> float:
     if min(bands) == 1:
         return np.inf
 
-    def reduction(side: int, band: float) -> np.ndarray:
-        count = round(side * band * BELOW_CLIFF)
-        return kernels.fourier(Sampling(side, count, (side / count - 1) / 2, side / count), wraps=False)
-
-    matrices = [reduction(n, band) if band < 1 else None for n, band in zip(unit.shape, bands, strict=True)]
+    pairs = zip(unit.shape, bands, strict=True)
+    matrices = [
+        kernels.reduction(n, round(n * band * BELOW_CLIFF)) if band < 1 else None for n, band in pairs
+    ]
     # The estimator knows a mask by its zeros, which the reduction would fill with ripples.
     nearest = (np.arange(n) if m is None else m.argmax(1) for n, m in zip(unit.shape, matrices, strict=True))
     return _typical(SeparableMap(matrices)(unit) * (unit[np.ix_(*nearest)] != 0))

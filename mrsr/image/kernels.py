@@ -105,6 +105,11 @@ def fsl(at: Sampling) -> np.ndarray:
     return linear(at) @ smoothing(at.length, 0.425 * at.step) if at.step >= 1.1 else linear(at)
 
 
+def reduction(length: int, count: int) -> np.ndarray:
+    """Keep an axis's `count` lowest cosines, on as many voxels."""
+    return fourier(Sampling(length, count, (length / count - 1) / 2, length / count), wraps=False)
+
+
 def fourier(at: Sampling, wraps: bool) -> np.ndarray:
     """Keep the frequencies that both the voxels and the samples can hold.
 

@@ -62,6 +62,8 @@ class Provenance:
     kind: Kind | None = None
     sigma: float | None = None  # the noise that `denoise` removed
     residual: bool | None = None  # the volume is that noise
+    noise_map: bool | None = None  # or its standard deviation
+    pooled: int | None = None  # how many of a series' volumes were denoised together
     method: str | None = None  # of an uncertainty map, as are the next two
     summary: Mapping[str, float | None] | None = None
     variance: bool | None = None

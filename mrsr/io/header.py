@@ -141,7 +141,7 @@ def _keeps_intent(volume: Volume, code: int) -> bool:
     made = volume.provenance
     if code in LABELS:
         return volume.data.dtype.kind in "iu"
-    if made and (made.residual or made.method):
+    if made and (made.residual or made.noise_map or made.method):
         return False
     return code in QUANTITIES or (code in STATISTICS and (made is None or made.command == "infer"))
 

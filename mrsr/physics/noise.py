@@ -1,5 +1,7 @@
-"""Simulated noise."""
+"""The noise of a magnitude image: simulating it, and its moments."""
 
+from functools import cache
+from math import exp, lgamma, sqrt
 from typing import Any
 
 import numpy as np
@@ -19,3 +21,34 @@ def rician(signal: Any, real: Any, imaginary: Any) -> Any:
     # Noise enters both channels before the magnitude, so air is never black.
     real = signal + real
     return np.hypot(real, imaginary) if isinstance(real, np.ndarray) else real.hypot(imaginary)
+
+
+def floor(coils: int) -> float:
+    """The mean of air, over sigma, in a root sum of squares. One coil's noise is Rician."""
+    return sqrt(2) * exp(lgamma(coils + 0.5) - lgamma(coils))
+
+
+def remove_bias(mean: np.ndarray, sigma: np.ndarray | float, coils: int = 1) -> np.ndarray:
+    """Turn a volume of a magnitude's means into the signals that have them, in place."""
+    signals, means = _means(coils)
+    for part, level in zip(mean.T, np.broadcast_to(np.float32(sigma), mean.shape).T, strict=True):
+        part -= level * np.interp(part / level, means, means - signals)
+    return np.maximum(mean, 0, out=mean)
+
+
+def variance(mean: np.ndarray, coils: int = 1) -> np.ndarray:
+    """That of a magnitude with this mean, where sigma is 1."""
+    signals, means = _means(coils)
+    return np.interp(mean, means, signals**2 + 2 * coils - means**2)
+
+
+@cache
+def _means(coils: int) -> tuple[np.ndarray, np.ndarray]:
+    """Signals, and the mean of the non-central chi law at each (Koay and Basser, J Magn Reson 2006)."""
+    from scipy.special import hyp1f1
+
+    signals = np.sinh(np.linspace(0, 7.5, 120))
+    # The series overflows far from zero, where two terms of its expansion are exact enough.
+    near, power = signals < 12, signals**2 + 2 * coils
+    far = np.sqrt(power - (signals**2 + coils) / power)
+    return signals, np.where(near, floor(coils) * hyp1f1(-0.5, coils, -((signals * near) ** 2) / 2), far)

@@ -52,6 +52,13 @@ class DenoisingNetwork(TiledNetwork):
             tiling.inside(image, box).add_(tiling.inside(corrections, box))
         return image[0, 0].cpu().numpy(), sigma or estimate.typical.item()
 
+    @torch.inference_mode()
+    @device.memory_errors()
+    def noise_map(self, scan: np.ndarray) -> np.ndarray:
+        """The noise that it finds at each voxel, on the unit scale."""
+        estimate = self._estimate(scan, None)[1]
+        return estimate.at_voxels(tuple(slice(0, side) for side in scan.shape))[0, 0].cpu().numpy()
+
     def _estimate(self, scan: np.ndarray, sigma: float | None) -> tuple[Tensor, NoiseEstimate]:
         """Return the scan on the device, and its noise."""
         image = torch.from_numpy(scan).to(self.device).contiguous()[None, None]

@@ -21,8 +21,10 @@ class NoiseEstimate:
 
     def conditioning(self, rician: Tensor, box: tuple[slice, ...]) -> NoiseConditioning:
         """What a denoiser is told of the voxels in `box`."""
-        levels = filters.upsample_linear(self.levels[:, None], noise_features.BLOCK, box).exp_()
-        return NoiseConditioning.from_estimates(rician, self.typical, self.roughnesses, levels)
+        return NoiseConditioning.from_estimates(rician, self.typical, self.roughnesses, self.at_voxels(box))
+
+    def at_voxels(self, box: tuple[slice, ...]) -> Tensor:
+        return filters.upsample_linear(self.levels[:, None], noise_features.BLOCK, box).exp_()
 
 
 class NoiseEstimator(nn.Module):

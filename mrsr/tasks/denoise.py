@@ -1,21 +1,27 @@
 """A method's name and a volume in, the volume without its noise out."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from math import prod
 from pkgutil import resolve_name
+from typing import NamedTuple
 
 import numpy as np
 
 from mrsr import registry
-from mrsr.estimation import acquisition
+from mrsr.estimation import acquisition, coils, noise
 from mrsr.estimation.acquisition import Overrides
 from mrsr.estimation.content import Content
+from mrsr.image.grid import Grid
+from mrsr.image.intensity import Scale
 from mrsr.image.kind import Kind
 from mrsr.image.normalisation import Normalised
 from mrsr.image.orientation import Orientation
 from mrsr.image.provenance import Provenance
-from mrsr.image.volume import Volume
+from mrsr.image.volume import Volume, frames
+from mrsr.physics.noise import remove_bias
+from mrsr.tasks import pooling
 from mrsr.utils.errors import InputError
 from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
@@ -25,15 +31,32 @@ from mrsr.utils.runtime import Runtime
 Method = Callable[[np.ndarray, float | None, bool], tuple[np.ndarray, float]]
 
 
-class Denoiser:
-    """Loads a method once, to denoise any number of scans. The caller will hold `outputs` of each."""
+class Denoised(NamedTuple):
+    volume: Volume
+    noise_map: Volume | None  # 3D, even of a series
 
-    def __init__(self, method: str, runtime: Runtime, outputs: int) -> None:
+
+class _Noise(NamedTuple):
+    """What was found in some volumes, in the scan's units."""
+
+    level: float
+    map: np.ndarray | None
+
+
+class Denoiser:
+    """Loads a method once, to denoise any number of scans. The caller will hold `outputs` of each.
+
+    A network pools the volumes of a series, unless they are to be denoised `apart`.
+    """
+
+    def __init__(self, method: str, runtime: Runtime, outputs: int, apart: bool = False) -> None:
         self.runtime, self.outputs = runtime, outputs
         self.budget = Budget(self.runtime.max_memory)
         self.provenance = Provenance("denoise", method)
         self.method: Method
+        self.mapping: Callable[[np.ndarray], np.ndarray] | None = None  # None if it knows only one level
         self.copies = 2  # of a volume, held beside the input and the output
+        self.pools = not apart and method not in registry.PATCH_PCA
         if method in registry.PATCH_PCA:
             from mrsr.classical import patch_pca
 
@@ -43,14 +66,24 @@ class Denoiser:
             path = registry.locate(method, "denoise")
             from mrsr.neural.inference.denoising import DenoisingNetwork
 
-            self.method = DenoisingNetwork(path, self.runtime, self.budget)
+            self.method = network = DenoisingNetwork(path, self.runtime, self.budget)
+            self.mapping = network.noise_map
             self.provenance = Provenance("denoise", *registry.identity(method))
 
     def __call__(
         self, volume: Volume, sigma: float | None, model: str | None, overrides: Overrides
     ) -> Volume:
         """`sigma` is in the scan's units. The noise `model` is Rician if the scan is a magnitude image."""
-        self.budget.reserve(self.copies * prod(volume.grid.shape) + (1 + self.outputs) * volume.data.size)
+        return self.run(volume, sigma, model, overrides, False).volume
+
+    def run(
+        self, volume: Volume, sigma: float | None, model: str | None, overrides: Overrides, mapped: bool
+    ) -> Denoised:
+        """The same, with a map of the noise if `mapped`."""
+        pools = self.pools and len(volume.frames) > 1
+        beside = (self.copies + 2 * mapped) * prod(volume.grid.shape)
+        beside += pooling.values(volume.data.shape) if pools else 0
+        self.budget.reserve(beside + (1 + self.outputs) * volume.data.size)
         content = Content.from_volume(volume, overrides.kind, overrides.named_kind)
         content.check_intensities(labels_too=True)
         volume = content.standard()
@@ -58,23 +91,88 @@ class Denoiser:
             raise InputError(
                 f"sigma {sigma:g} exceeds the scan's whole range, {spread:g}; give it in those units"
             )
-        turn = Orientation.thickest_last(volume.grid)
-        rician, levels = model == "rician" if model else content.kind is Kind.MAGNITUDE, []
-
-        def denoise(scan: np.ndarray) -> np.ndarray:
-            normalised = Normalised.from_scan(turn.data(scan))
-            unit, scale = normalised.data, normalised.scale
-            image, level = self.method(
-                unit,
-                sigma and min(max(sigma / scale.span, 1e-6), 1),
-                rician and (bool(model) or not scale.floor),
-            )
-            if normalised.excess is not None:
-                np.copyto(image, scale.to_unit(turn.data(scan)), where=normalised.excess != 0)
-            levels.append(level * scale.span)
-            return scale.from_unit(turn.inverse.data(image))
-
+        if content.kind is not Kind.MAGNITUDE:
+            model = model or "gaussian"
         provenance = acquisition.carried(self.provenance, volume, overrides, 0.0)
-        return content.restored(volume.map(denoise, volume.grid, provenance)).noting(
-            kind=content.kind, sigma=float(np.median(levels))
+        data, pooled, found = self._volumes(volume, sigma, model, pools, mapped)
+        clean = content.restored(replace(volume, data=data, provenance=provenance, missing=None))
+        clean = clean.noting(kind=content.kind, sigma=found.level, pooled=pooled or None)
+        if found.map is None:
+            return Denoised(clean, None)
+        if content.mask is not None:
+            found.map[content.mask.reshape(*volume.grid.shape, -1).all(3)] = 0
+        noise_map = replace(clean, data=found.map).noting(noise_map=True, acquisition=None, known_from=None)
+        return Denoised(clean, noise_map)
+
+    def _volumes(
+        self, volume: Volume, sigma: float | None, model: str | None, pools: bool, mapped: bool
+    ) -> tuple[np.ndarray, int, _Noise]:
+        """Return the denoised voxels, how many volumes were pooled, and their noise."""
+        if volume.data.ndim == 3:
+            data, found = self._alone(volume.data, volume.grid, sigma, model, mapped)
+            return data, 0, found
+        data, scans = np.empty(volume.data.shape, np.float32, order="F"), volume.frames
+        members, together = self._together(volume, data, sigma, model) if pools else ([], None)
+        levels, total = [], np.zeros(volume.grid.shape if mapped else (), np.float32)
+        for number in sorted({*range(len(scans))} - {*members}):
+            data[..., number], found = self._alone(scans[number], volume.grid, sigma, model, mapped)
+            levels.append(found.level)
+            total += 0 if found.map is None else found.map / len(scans)
+        level, noise_map = together or (float(np.median(levels)), total)
+        return data, len(members), _Noise(level, noise_map if mapped else None)
+
+    def _alone(
+        self, scan: np.ndarray, grid: Grid, sigma: float | None, model: str | None, mapped: bool
+    ) -> tuple[np.ndarray, _Noise]:
+        turn = Orientation.thickest_last(grid)
+        many = (
+            coils.from_air(turn.data(scan), lambda: sigma or noise.level(scan, grid)) if not model else None
         )
+        normalised = Normalised.from_scan(turn.data(scan))
+        unit, scale = normalised.data, normalised.scale
+        levels = self.mapping(unit) * scale.span if mapped and self.mapping and not sigma else None
+        image, level = self.method(
+            unit, sigma and min(max(sigma / scale.span, 1e-6), 1), not many and _is_rician(model, scale)
+        )
+        if normalised.excess is not None:
+            np.copyto(image, scale.to_unit(turn.data(scan)), where=normalised.excess != 0)
+        image, level = scale.from_unit(image), level * scale.span
+        if many:
+            remove_bias(image, many.sigma, many.number)
+        if mapped and levels is None:
+            levels = np.full(image.shape, level, np.float32)
+        return turn.inverse.data(image), _Noise(
+            level, levels if levels is None else turn.inverse.data(levels)
+        )
+
+    def _together(
+        self, volume: Volume, out: np.ndarray, sigma: float | None, model: str | None
+    ) -> tuple[list[int], _Noise | None]:
+        """Denoise into `out` those volumes that can be pooled. Return their numbers and their noise."""
+        members, alone = pooling.members(volume.data, volume.grid)
+        if len(members) < 2:
+            return [], None
+        turn, scans = Orientation.thickest_last(volume.grid), volume.frames
+        # They are gathered at the front of the output, so that there is no third copy of the series.
+        for place, number in enumerate(members):
+            out[..., place] = scans[number]
+        series = turn.data(out[..., : len(members)])
+        many = None if model else coils.from_air(series[..., -1], lambda: sigma or alone)
+        count = many.number if many else 1 if _is_rician(model, Scale.from_data(scans[members[0]])) else None
+        if (found := pooling.measure(series, alone, sigma, count)) is None:
+            return [], None
+        pooling.to_noise(series, found, lambda unit, level: self.method(unit, level, False)[0])
+        for place, number in enumerate(members):
+            np.subtract(scans[number], out[..., place], out=out[..., place])
+        levels = found.map()
+        if count:
+            for frame in frames(series):
+                remove_bias(frame, levels, count)
+        for place, number in reversed(list(enumerate(members))):
+            out[..., number] = out[..., place]
+        return members, _Noise(found.typical, turn.inverse.data(levels))
+
+
+def _is_rician(model: str | None, scale: Scale) -> bool:
+    """Unless told, a magnitude image's noise is, if its air lies at zero."""
+    return model == "rician" if model else not scale.floor

@@ -1,0 +1,89 @@
+"""Signal that is left in what a denoiser would take from a series.
+
+Noise has no low rank. So whatever stands above the law of Marchenko and Pastur in a block is signal: a
+crossing of fibres, a moved edge, an artefact or an activation. Unlike MP-PCA, this reads the residual.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mrsr.estimation.series_noise import edge
+from mrsr.image import kernels, separable
+from mrsr.image.blocks import Blocks, gram
+from mrsr.utils import parallel
+
+FOUND = 10.0  # the weight of a block with signal against one without, which may hold too little to see it
+RARE = 1e-5  # the chance that noise passes for an outlier
+PATTERN_BLUR = 0.8  # voxels
+
+# Takes a row of blocks; returns the signal of each that has any, by its number.
+Finder = Callable[[np.ndarray, Blocks], dict[int, np.ndarray]]
+
+
+def values(shape: tuple[int, ...]) -> int:
+    """How many are held beside a residual of this shape."""
+    side = Blocks.covering(shape[:3]).sides[0]
+    return side * (shape[1] + 64) * shape[2] * (shape[3] + 1)
+
+
+def subtract_signal(residual: np.ndarray, finder: Finder) -> None:
+    """Take what `finder` finds out of `residual`, in place. It is (x, y, z, volume), in units of its noise."""
+    blocks = Blocks.covering(residual.shape[:3], 0.5)
+    a, b, c = blocks.sides
+    # A slab at a time: its first planes are finished once the next slab starts beyond them.
+    total = np.zeros((a, *residual.shape[1:]), np.float32)
+    weight = np.zeros((*total.shape[:3], 1), np.float32)
+    for x, following in zip(blocks.starts[0], [*blocks.starts[0][1:], len(residual)], strict=True):
+        corners = [(x, y) for y in blocks.starts[1]]
+        found = parallel.each(lambda corner: finder(blocks.row(residual, corner), blocks), corners)
+        for (_, y), signals in zip(corners, found, strict=True):
+            for number, z in enumerate(blocks.starts[2]):
+                weight[:, y : y + b, z : z + c] += FOUND if number in signals else 1
+                if number in signals:
+                    total[:, y : y + b, z : z + c] += FOUND * signals[number].reshape(a, b, c, -1)
+        done = following - x
+        total[:done] /= weight[:done]
+        residual[x:following] -= total[:done]
+        for held in (total, weight):
+            held[: a - done], held[a - done :] = held[done:], 0
+
+
+def subtract_outliers(residual: np.ndarray) -> None:
+    """The same for signal in one voxel, or in one value, which is too little for a block to show."""
+    from scipy.special import chdtri
+
+    for plane in np.moveaxis(residual, 2, 0):
+        for power, count in (np.square(plane).sum(2, keepdims=True), plane.shape[2]), (np.square(plane), 1):
+            limit = np.float32(chdtri(count, RARE))
+            plane *= limit / np.maximum(power, limit)
+
+
+def low_rank(row: np.ndarray, blocks: Blocks, redundancy: float) -> dict[int, np.ndarray]:
+    """The components that are too large for noise of this `redundancy`."""
+    products, limits = gram(row), edge(row.any(2).sum(1).clip(1), row.shape[2], redundancy)
+    blur = [kernels.smoothing(side, PATTERN_BLUR) for side in blocks.sides]
+    signals = {}
+    for number in np.flatnonzero(np.linalg.eigvalsh(products)[:, -1] > limits).tolist():
+        block, (powers, vectors) = row[number], np.linalg.eigh(products[number])
+        above = vectors[:, powers >= min(limits[number], powers[-1])]
+        patterns = above if len(block) < block.shape[1] else block @ above
+        # A faint pattern is found with noise of its own, and would keep only a part of its signal.
+        smooth = separable.apply(blur, patterns.T.reshape(-1, *blocks.sides)).reshape(-1, len(block)).T
+        basis = np.linalg.qr(np.hstack([patterns, smooth]))[0]
+        signals[number] = basis @ (basis.T @ block)
+    return signals
+
+
+def faint_changes(row: np.ndarray, blocks: Blocks) -> dict[int, np.ndarray]:
+    """All that follows a time course which stands out at half the resolution, where less noise hides it."""
+    x, y, z = (kernels.reduction(side, -(-side // 2)) for side in blocks.sides)
+    coarse = np.kron(np.kron(x, y), z).astype(np.float32) @ row
+    coarse -= coarse.mean(2, keepdims=True)
+    powers, patterns = np.linalg.eigh(coarse @ coarse.mT)
+    limits = edge(np.array(coarse.shape[1]), coarse.shape[2], 1) * np.square(coarse).mean((1, 2))
+    signals = {}
+    for number in np.flatnonzero(powers[:, -1] > limits).tolist():
+        courses = np.linalg.qr(coarse[number].T @ patterns[number][:, powers[number] > limits[number]])[0]
+        signals[number] = row[number] @ courses @ courses.T
+    return signals

@@ -64,24 +64,27 @@ class Scans:
         second: tuple[str | None, Labels] = (None, {}),
         kept: Sequence[str | None] = (),
         anatomy_only: bool = False,
+        third: tuple[str | None, Labels] = (None, {}),
     ) -> list["Job"]:
         """Pair each input with its outputs, and refuse any that cannot be written or would collide.
 
         `labels` are the entities that a BIDS name gains. `second` says where another output goes, if
-        anywhere, and its labels. `kept` are the other files that the command reads.
+        anywhere, and its labels; `third` likewise. `kept` are the other files that the command reads.
         """
         from mrsr.cohort import plan
         from mrsr.io import images
 
         if self.out_dir is None:
-            targets = (self.paths[1], *filter(None, second[:1]))
-            check_apart(second[0], [self.paths[1]], [self.paths[0], *kept])
+            targets = (self.paths[1], *filter(None, (second[0], third[0])))
+            for number, target in enumerate(targets[1:], 1):
+                check_apart(target, targets[:number], [self.paths[0], *kept])
             for target in targets:
                 images.check_target(target)
             return [plan.Job(self.paths[0], targets)]
-        if second[0] == files.PIPE:
+        if files.PIPE in (second[0], third[0]):
             raise click.UsageError("with --out-dir, a second output goes into a folder too, not to -")
-        places = [plan.Destination(Path(to), names) for to, names in [(self.out_dir, labels), second] if to]
+        wanted = [(self.out_dir, labels), second, third]
+        places = [plan.Destination(Path(to), names) for to, names in wanted if to]
         jobs = plan.plan(self.paths, places, self.match, list(filter(None, kept)), anatomy_only)
         return self.share(jobs)
 

@@ -28,7 +28,7 @@ def values(shape: tuple[int, ...]) -> int:
 
 
 def subtract_signal(residual: np.ndarray, finder: Finder) -> None:
-    """Take what `finder` finds out of `residual`, in place. It is (x, y, z, volume), in units of its noise."""
+    """Take what `finder` finds out of `residual`, which is (x, y, z, volume) in units of its noise."""
     blocks = Blocks.covering(residual.shape[:3], 0.5)
     a, b, c = blocks.sides
     # A slab at a time: its first planes are finished once the next slab starts beyond them.

@@ -16,6 +16,7 @@ from mrsr.physics import noise
 from mrsr.utils import parallel
 
 LAGS = (1, 2, 3)  # voxels, over which noise may be correlated
+MOST_REDUNDANT = 6  # a little above that of a matrix doubled in plane
 FILLED = 0.25  # the least share of a block that must lie outside a mask
 QUIETEST = 0.15  # of the noise in tissue: the least anywhere, since scanners suppress it in air
 SAMPLE = np.s_[:, ::5]  # the voxels of a block from which the narrowing of a magnitude's noise is found
@@ -37,7 +38,9 @@ class SeriesNoise:
     def from_series(cls, series: np.ndarray, weak: np.ndarray, coils: int | None) -> "SeriesNoise":
         """`weak` is a mix of the volumes that holds little but noise. Gaussian noise has no `coils`."""
         blocks = Blocks.covering(series.shape[:3])
-        redundancy = _redundancy(np.sign(weak) * tissue(series))
+        # Signal in `weak` would raise it, and then pass for noise; among few volumes there is often some.
+        most = np.clip(series.shape[3] / 4, 1, MOST_REDUNDANT)
+        redundancy = min(_redundancy(np.sign(weak) * tissue(series)), float(most))
 
         def read(corner: tuple[int, int]) -> tuple[np.ndarray, ...]:
             row = blocks.row(series, corner).astype(float)

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+NEAR = 12  # sigmas: up to this signal, a magnitude's mean is summed exactly
+
 
 def add(data: np.ndarray, sigma: float, model: str, rng: np.random.Generator) -> np.ndarray:
     """Add "rician" or "gaussian" noise, whose standard deviation in each channel is `sigma`."""
@@ -45,10 +47,12 @@ def variance(mean: np.ndarray, coils: int = 1) -> np.ndarray:
 @cache
 def _means(coils: int) -> tuple[np.ndarray, np.ndarray]:
     """Signals, and the mean of the non-central chi law at each (Koay and Basser, J Magn Reson 2006)."""
-    from scipy.special import hyp1f1
-
-    signals = np.sinh(np.linspace(0, 7.5, 120))
-    # The series overflows far from zero, where two terms of its expansion are exact enough.
-    near, power = signals < 12, signals**2 + 2 * coils
+    signals, terms = np.sinh(np.linspace(0, 10, 160)), np.arange(200)
+    # Its square is a Poisson mixture of central laws. Far from zero, two terms of an expansion are as good.
+    rates = signals[:, None].clip(1e-9, NEAR) ** 2 / 2
+    chances = np.exp(terms * np.log(rates) - rates - [lgamma(k + 1) for k in terms])
+    power = signals**2 + 2 * coils
     far = np.sqrt(power - (signals**2 + coils) / power)
-    return signals, np.where(near, floor(coils) * hyp1f1(-0.5, coils, -((signals * near) ** 2) / 2), far)
+    return signals, np.where(
+        signals < NEAR, chances @ np.array([floor(coils + k) for k in terms.tolist()]), far
+    )

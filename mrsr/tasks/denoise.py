@@ -30,6 +30,10 @@ from mrsr.utils.runtime import Runtime
 # Returns the denoised scan, and the noise that it assumed. It may write over the scan.
 Method = Callable[[np.ndarray, float | None, bool], tuple[np.ndarray, float]]
 
+# A network's strength in faint noise falls with the voxel's shortest side, and with its longest: mm, shares.
+COARSE, THICK = ((1.2, 1.8), (1.0, 0.3)), ((1.5, 3.0), (1.0, 0.5))
+FAINT = (0.02, 0.05)  # of bright tissue: between these levels the strength returns to the full
+
 
 class Denoised(NamedTuple):
     volume: Volume
@@ -137,6 +141,10 @@ class Denoiser:
         if normalised.excess is not None:
             np.copyto(image, scale.to_unit(turn.data(scan)), where=normalised.excess != 0)
         image, level = scale.from_unit(image), level * scale.span
+        if self.mapping and not sigma and (strength := _strength(grid, level / scale.span)) < 1:
+            image -= turn.data(scan)
+            image *= strength
+            image += turn.data(scan)
         if many:
             remove_bias(image, many.sigma, many.number)
         if mapped and levels is None:
@@ -171,6 +179,15 @@ class Denoiser:
         for place, number in reversed(list(enumerate(members))):
             out[..., number] = out[..., place]
         return members, _Noise(found.typical, turn.inverse.data(levels))
+
+
+def _strength(grid: Grid, level: float) -> float:
+    """The share of a network's correction that is made. `level` is the noise, on the unit intensity scale.
+
+    Large voxels hold anatomy as fine as noise. Where the noise is faint, a network takes some of both.
+    """
+    least = min(np.interp(grid.voxel.min(), *COARSE), np.interp(grid.voxel.max(), *THICK))
+    return float(np.interp(level, FAINT, (least, 1)))
 
 
 def _is_rician(model: str | None, scale: Scale) -> bool:

@@ -6,7 +6,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 import torch
-from helpers import image_of, load, mrsr, phantom, psnr, refusal, rician, save, voxels
+from helpers import COLIN, FLIPPED, image_of, load, mrsr, phantom, psnr, refusal, rician, save, voxels
 from scipy import ndimage, signal
 from skimage.measure import block_reduce
 from skimage.restoration import denoise_nl_means
@@ -111,9 +111,61 @@ def test_a_sigma_in_the_wrong_units_is_refused_and_a_tiny_one_does_nothing():
     np.testing.assert_allclose(voxels(api.Denoise(sigma=1e-50)(image_of(scan))), scan, atol=0.1)
 
 
-def test_each_volume_of_a_series_has_its_own_level(brain, net):
+def test_a_volume_with_far_less_noise_is_not_pooled(brain, net):
     frames = [rician(brain.data[:40], sigma) for sigma in (4, 20)]
     np.testing.assert_array_equal(net(np.stack(frames, -1)), np.stack([net(f) for f in frames], -1))
+
+
+def test_volumes_are_denoised_apart_on_request_and_by_patch_pca(tmp_path, out, net):
+    frames = [rician(phantom((20, 22, 24)), 30, seed) for seed in range(3)]
+    series = np.stack(frames, -1)
+    mrsr("denoise", "--apart", save(tmp_path / "in.nii", series), out)
+    np.testing.assert_allclose(load(out), np.stack([net(f) for f in frames], -1), atol=0.5)
+    pooled = [
+        images.from_image(api.Denoise(m)(image_of(series)), "").provenance.pooled
+        for m in ("net", "patch-pca")
+    ]
+    assert pooled == [3, None]
+
+
+@pytest.mark.parametrize("volumes", [1, 10])
+def test_the_noise_map_follows_noise_that_varies(volumes, brain):
+    truth, sigma = brain.data[32:64, 20:52], np.linspace(4, 9, 84)
+    noisy = np.stack([rician(truth, sigma, seed) for seed in range(volumes)], -1).squeeze()
+    found = voxels(api.Denoise(noise_map=True).outputs(image_of(noisy, FLIPPED))[1])
+    assert found.shape == truth.shape
+    assert np.quantile(abs(found / sigma - 1)[truth > 40], 0.9) < (0.2 if volumes == 1 else 0.07)
+
+
+def test_the_command_writes_a_series_its_residual_and_one_noise_map(tmp_path):
+    (tmp_path / "in").mkdir()
+    series = rician(np.stack([phantom((16, 18, 20))] * 9, -1), 25)
+    scan, folders = save(tmp_path / "in/sub-1_bold.nii", series), [tmp_path / name for name in "abc"]
+    mrsr("denoise", "--out-dir", folders[0], "--residual", folders[1], "--noise-map", folders[2], scan.parent)
+    clean, removed, sigma = (load(next(folder.glob("*.nii"))) for folder in folders)
+    np.testing.assert_allclose(clean + removed, series, atol=1e-3)
+    np.testing.assert_allclose(sigma, np.full((16, 18, 20), 25), rtol=0.1)
+    twice = ["--residual", tmp_path / "x.nii", "--noise-map", tmp_path / "x.nii"]
+    assert b"its own name" in mrsr("denoise", *twice, scan, tmp_path / "y.nii", status=2).stderr
+
+
+@pytest.mark.parametrize("coils", [4, 32])
+def test_the_floor_of_many_coils_is_removed(coils, brain, net, rng):
+    truth = brain.data[:40, :48, 36:]
+    noisy, dark = (
+        4 * np.sqrt(rng.noncentral_chisquare(2 * coils, (truth / 4) ** 2)),
+        (truth > 10) & (truth < 35),
+    )
+    assert abs((net(noisy) - truth)[dark].mean()) < 0.25 * (noisy - truth)[dark].mean()
+
+
+def test_a_clean_coarse_scan_loses_nothing(net):
+    truth = load(COLIN)
+    for axis, side in enumerate(truth.shape):
+        truth = signal.resample(truth, side // 3, axis=axis)
+    truth, head = abs(truth), truth > 20
+    noisy = rician(truth, 0.004 * TOP)
+    assert psnr(net(noisy, np.diag([3, 3, 3, 1]))[head], truth[head]) > psnr(noisy[head], truth[head])
 
 
 @pytest.mark.parametrize("contrast", [-45, 45])

@@ -8,7 +8,7 @@ Bad input raises `InputError`.
 import hashlib
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
@@ -18,7 +18,9 @@ import nibabel as nib
 import numpy as np
 
 from mrsr import registry
+from mrsr.cohort import guides
 from mrsr.estimation.acquisition import Overrides
+from mrsr.estimation.content import Content
 from mrsr.estimation.kind import named as named_kind
 from mrsr.evaluate import calibration
 from mrsr.image import output_grid
@@ -26,7 +28,7 @@ from mrsr.image.acquisition import KINDS, NOISE_MODELS, SLICE_KINDS
 from mrsr.image.grid import Grid
 from mrsr.image.kind import Kind
 from mrsr.image.volume import Volume
-from mrsr.io import digests, files, images, sidecar
+from mrsr.io import digests, files, images, sidecar, transforms
 from mrsr.tasks import downsample
 from mrsr.tasks.denoise import Denoiser
 from mrsr.tasks.uncertainty import STRENGTHS, UncertaintyEstimator
@@ -35,7 +37,7 @@ from mrsr.utils import checks
 from mrsr.utils.errors import InputError, OptionError, concerning
 from mrsr.utils.runtime import Runtime
 
-__all__ = ["Denoise", "Downsample", "Fuse", "Infer", "InputError", "Runtime", "Uncertainty"]
+__all__ = ["Denoise", "Downsample", "Fuse", "Infer", "InputError", "Register", "Runtime", "Uncertainty"]
 log = logging.getLogger(__name__)
 
 Sizes = float | Sequence[float] | None
@@ -90,7 +92,11 @@ class Infer(Command):
         model: A shipped network, a solver or an interpolator, by name; or a checkpoint's path.
         factor: How many times finer: one number, or one for each axis.
         voxel: The output's voxel size in mm: one number, or one for each axis.
-        like: A nibabel image, on whose grid to write. Its voxels are not read.
+        like: A nibabel image, on whose grid to write.
+        register: Align each scan to `like` rigidly, and restore it there with one interpolation.
+        transform: Or apply this alignment: a file of ITK, ANTs or FSL, or a matrix from `Register`.
+        guide: A nibabel image of the same person, sharp and in any contrast, to borrow edges from; or its
+            path; or a BIDS suffix such as "T1w", for each scan's own. It is aligned to the scan.
         acquisition: How the scan was made: fsl, kspace, gaussian, box or point. auto asks mrsr's record
             in the header, then the JSON sidecar, then the voxels.
         slice_thickness: In mm, where it differs from the slices' spacing.
@@ -109,6 +115,9 @@ class Infer(Command):
         factor: Sizes = None,
         voxel: Sizes = None,
         like: Any = None,
+        register: bool = False,
+        transform: Any = None,
+        guide: Any = None,
         acquisition: str = "auto",
         slice_thickness: float | None = None,
         sigma: float | None = None,
@@ -119,7 +128,16 @@ class Infer(Command):
         checks.choice("acquisition", acquisition, ("auto", *KINDS))
         _check_slices(acquisition, slice_thickness=slice_thickness)
         self.factor, self.voxel = checks.sizes("factor", factor), checks.sizes("voxel", voxel)
+        checks.exclusive(register=register or None, transform=transform)
+        if like is None and (register or transform is not None):
+            raise OptionError("`register` and `transform` need `like`")
+        if guide is not None and model in registry.INTERPOLATORS:
+            raise OptionError(f"`guide` needs a `model` that restores, and {model} only interpolates")
+        self.register = Register(like) if register else None
+        like = self.register.fixed.grid if self.register else like
         self.like = like if like is None or isinstance(like, Grid) else images.grid_of_image(like, "like")
+        self.transform = None if transform is None else transforms.given(transform)
+        self.guide, self.guide_name = _guide(guide, runtime)
         checks.positive(sigma=sigma or None)
         self.overrides = Overrides(acquisition, slice_thickness, sigma=sigma, kind=_kind(kind))
         self.runtime, self.upsampler = runtime, Upsampler(str(model), runtime)
@@ -131,14 +149,50 @@ class Infer(Command):
             grid,
             acquisition,
             slice_thickness,
-            *_stated(kind, sigma),
+            *_stated(
+                kind,
+                sigma,
+                self.register and ["register", _digest(self.register.fixed)],
+                self.transform and self.transform.matrix.round(6).tolist(),
+                _digest(self.guide) if isinstance(self.guide, Volume) else self.guide,
+            ),
         )
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
         overrides = self._overrides(path, self.upsampler.model not in registry.INTERPOLATORS)
-        image = self.upsampler(volume, self._target(volume.grid, name), overrides)
-        _note_assumptions(image, name)
-        return [image]
+        return self._restore(lambda *given: [self.upsampler(*given)], volume, overrides, path, name)
+
+    def _restore(
+        self,
+        task: Callable[..., Sequence[Volume]],
+        volume: Volume,
+        overrides: Overrides,
+        path: str | None,
+        name: str,
+    ) -> list[Volume]:
+        """Run `task` on the target as it lies in the scan's own world, then put its outputs in place."""
+        target = there = self._target(volume.grid, name)
+        matrix = self.transform.between(target, volume.grid) if self.transform else None
+        if self.register:
+            matrix = self.register.align(volume, overrides)
+        if matrix is not None:
+            there = Grid(target.shape, matrix @ target.affine)
+        guide = None if there.matches(volume.grid) else self._guide_for(path)
+        outputs = task(volume, there, overrides, guide)
+        _note_assumptions(outputs[-1], name)
+        notes = {
+            "transform": None if matrix is None else matrix.tolist(),
+            "guide": guide and _digest(guide[0]),
+        }
+        return [replace(output, grid=target).noting(**notes) for output in outputs]
+
+    def _guide_for(self, path: str | None) -> tuple[Volume, str] | None:
+        if not isinstance(self.guide, str):
+            return None if self.guide is None else (self.guide, self.guide_name)
+        found = guides.find(path, self.guide)
+        if path is not None and files.is_same(found, path):
+            return None
+        return images.read(found, self.runtime.max_memory), str(found)
 
     def _target(self, grid: Grid, name: str) -> Grid:
         if self.factor:
@@ -196,10 +250,12 @@ class Uncertainty(Infer):
             raise OptionError("a deviation needs two or more passes; give more `strengths` or `repeats`")
         if perturbs and method not in ("dropout", "noise"):
             raise OptionError("`strengths` and `repeats` need `method` dropout or noise")
-        if reference is not None and not isinstance(reference, Volume):
-            reference = images.from_image(reference, "reference", options.get("runtime", SILENT).max_memory)
+        if method == "flips" and options.get("guide") is not None:
+            raise OptionError("`guide` does not go with `method` flips")
+        if reference is not None:
+            reference = _volume(reference, "reference", options.get("runtime", SILENT).max_memory)
         if reference is not None and all(options.get(key) is None for key in ("factor", "voxel", "like")):
-            options["like"] = reference.grid
+            options["like"] = reference if options.get("register") else reference.grid
         super().__init__(model, **options)
         self.variance, self.blocks, self.reference = variance, checks.sizes("blocks", blocks), reference
         self.estimator = UncertaintyEstimator(self.upsampler, method, [*strengths] * repeats, seed)
@@ -208,8 +264,7 @@ class Uncertainty(Infer):
         )
 
     def _run(self, volume: Volume, path: str | None, name: str) -> list[Volume]:
-        deviation, image = self.estimator(volume, self._target(volume.grid, name), self._overrides(path))
-        _note_assumptions(image, name)
+        deviation, image = self._restore(self.estimator, volume, self._overrides(path), path, name)
         scores = {} if self.reference is None else calibration.report(deviation, image, self.reference)
         summary = {"sd_percent": calibration.percent(deviation, image), **scores}
         deviation = deviation.noting(summary=summary, variance=self.variance)
@@ -295,6 +350,43 @@ class Fuse(Command):
         partners = [own for _, own in rest if own and not files.is_stream(own)]
         made_from = digests.of_scan(first, path, partners)
         return [result.noting(settings=self.settings_hash, **made_from) for result in results]
+
+
+class Register:
+    """Align scans rigidly to one fixed scan of the same person, in any contrasts.
+
+    A call returns the 4x4 matrix that takes a point of the fixed scan, in mm, to the same anatomy in the
+    moving one. It raises `InputError` if it finds no alignment under which their edges agree.
+
+    Args:
+        to: The fixed scan, as a nibabel image.
+
+    Example:
+        >>> matrix = Register(t1)(flair)
+        >>> lesions_on_t1 = Infer(like=t1, transform=matrix)(lesions)
+    """
+
+    def __init__(self, to: Any) -> None:
+        self.fixed = _volume(to, "the fixed scan")
+
+    def __call__(self, image: Any) -> np.ndarray:
+        return self.run(_volume(image, "the input"), image.get_filename())
+
+    def run(self, volume: Volume, path: str | None) -> np.ndarray:
+        """The same for a volume. `path` is where it came from."""
+        with concerning(files.describe(path or "the image")):
+            return self.align(volume, Overrides(named_kind=named_kind(path)))
+
+    def align(self, volume: Volume, overrides: Overrides) -> np.ndarray:
+        from mrsr.registration import contrasts  # only now, since SimpleITK is slow to load
+
+        moving = Content.from_volume(volume, overrides.kind, overrides.named_kind)
+        if moving.kind is Kind.LABELS:
+            raise InputError(
+                "a mask cannot be aligned; `mrsr register` its scan, and give that as --transform"
+            )
+        moving.check_intensities()
+        return contrasts.register(Content.from_volume(self.fixed).standard(), moving.standard())
 
 
 class Denoise(Command):
@@ -398,6 +490,23 @@ class Downsample(Command):
             output_grid.with_voxel(grid, self.voxel) if self.voxel else output_grid.scaled(grid, self.factor)
         )
         return [downsample.scan(volume, coarse, *self.settings, self._overrides(path, False))]
+
+
+def _volume(image: Any, name: str, max_memory: int | None = None) -> Volume:
+    return image if isinstance(image, Volume) else images.from_image(image, name, max_memory)
+
+
+def _guide(guide: Any, runtime: Runtime) -> tuple[Volume | str | None, str]:
+    """One volume for every scan, or the BIDS suffix of each scan's own; and its name for messages."""
+    if guide is None or (isinstance(guide, str) and guides.is_suffix(guide)):
+        return guide, ""
+    if isinstance(guide, str | Path):
+        return images.read(guide, runtime.max_memory), files.describe(guide)
+    return _volume(guide, "guide", runtime.max_memory), guide.get_filename() or "(an image)"
+
+
+def _digest(volume: Volume) -> str:
+    return digests.of_bytes(*(part.encode() for part in digests.of_scan(volume, None).values()))
 
 
 def _note_assumptions(image: Volume, name: str) -> None:

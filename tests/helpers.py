@@ -111,3 +111,12 @@ def put_scan(path, seed=0, affine=None, frames=0, **beside):
 
 def held_under(folder):
     return {p.relative_to(folder).as_posix(): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()}
+
+
+def other_contrast(t1):
+    """Something like a T2 of the same head: fluid bright, white matter dark, and air still black."""
+    return np.float32(np.interp(t1, [0, 8, 30, 85, 115, 255], [0, 0, 200, 120, 70, 160]))
+
+
+def rigid(degrees, millimetres):
+    return nib.affines.from_matvec(Rotation.from_rotvec(degrees, degrees=True).as_matrix(), millimetres)

@@ -21,6 +21,9 @@ class Restoration:
     factor: options.Numbers
     voxel: options.Numbers
     like: str | None
+    register: bool
+    transform: str | None
+    guide: str | None
     acquisition: str
     slice_thickness: float | None
     sigma: float | None
@@ -30,11 +33,17 @@ class Restoration:
     def default_grid(self) -> bool:
         return not (self.factor or self.voxel or self.like)
 
+    @property
+    def inputs(self) -> list[str | None]:
+        """The files that it reads, beside the scans."""
+        return [self.like, self.transform, self.guide]
+
     def arguments(self, runtime: Runtime) -> dict[str, Any]:
         """The options as `api.Infer` takes them."""
         from mrsr.io import images
 
-        return asdict(self) | {"like": self.like and images.read_grid(self.like, runtime.max_memory)}
+        read = images.read if self.register else images.read_grid
+        return asdict(self) | {"like": self.like and read(self.like, runtime.max_memory)}
 
 
 settings = options.gathering(
@@ -51,6 +60,16 @@ settings = options.gathering(
     options.factor("How many times finer"),
     options.voxel,
     click.option("--like", metavar="GRID", type=options.FILE, help="Write on this scan's grid."),
+    click.option("--register", is_flag=True, help="Align to --like first, rigidly."),
+    click.option(
+        "--transform", type=options.FILE, metavar="FILE", help="Or apply this alignment, of ITK, ANTs or FSL."
+    ),
+    click.option(
+        "--guide",
+        type=options.FILE,
+        metavar="SHARP",
+        help="Borrow edges from a sharp scan of the same person; in BIDS, a suffix such as T1w.",
+    ),
     click.option(
         "--acquisition",
         type=click.Choice(["auto", *KINDS]),
@@ -79,11 +98,11 @@ def infer(restoration: Restoration, scans: batch.Scans, runtime: Runtime) -> Non
 
     Example: mrsr infer --voxel 1 t2.nii.gz t2_1mm.nii.gz
     """
-    scans.check_one_pipe(restoration.like)
+    scans.check_one_pipe(*restoration.inputs)
 
     from mrsr import api
 
     command = api.Infer(**restoration.arguments(runtime), runtime=runtime)
     scans.run(
-        scans.plan(LABELS, kept=[restoration.like], anatomy_only=restoration.default_grid), command
+        scans.plan(LABELS, kept=restoration.inputs, anatomy_only=restoration.default_grid), command
     ).check()

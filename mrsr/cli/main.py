@@ -21,6 +21,7 @@ COMMANDS = (
     "fuse",
     "denoise",
     "uncertainty",
+    "register",
     "downsample",
     "train",
     "split",

@@ -20,7 +20,10 @@ from mrsr.utils.errors import InputError
 @click.option("--method", metavar="NAME", help="[default: the estimate's file name, less its suffix]")
 @click.option("--tag", "tags", multiple=True, metavar="KEY=VALUE", help="Add a column. May be repeated.")
 @click.option(
-    "--metrics", "wanted", metavar="LIST", help="There is also fsim.  [default: mse,rmse,nrmse,psnr,ssim]"
+    "--metrics",
+    "wanted",
+    metavar="LIST",
+    help="Also fsim; and for masks, dice, volume and reference_volume.  [default: mse,rmse,nrmse,psnr,ssim]",
 )
 @click.argument("estimates", nargs=-1, type=options.FILE, metavar="ESTIMATE...")
 @options.threads

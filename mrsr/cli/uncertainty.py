@@ -52,7 +52,7 @@ def uncertainty(
 
     Example: mrsr uncertainty --mean t2_1mm.nii.gz t2.nii.gz t2_sd.nii.gz
     """
-    scans.check_one_pipe(restoration.like, reference)
+    scans.check_one_pipe(*restoration.inputs, reference)
     if reference and (scans.out_dir or not report):
         raise click.UsageError("--reference needs --report, and one input without --out-dir")
     if scans.shard and report not in (None, files.PIPE):
@@ -72,7 +72,7 @@ def uncertainty(
         runtime=runtime,
         **restoration.arguments(runtime),
     )
-    labels, kept = infer.LABELS | {"desc": "uncertainty"}, [restoration.like, reference]
+    labels, kept = infer.LABELS | {"desc": "uncertainty"}, [*restoration.inputs, reference]
     jobs = scans.plan(labels, (mean, infer.LABELS), kept, restoration.default_grid)
     batch.check_apart(report, [t for job in jobs for t in job.targets], [*kept, *(j.source for j in jobs)])
     if report and report != files.PIPE:

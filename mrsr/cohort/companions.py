@@ -35,12 +35,14 @@ def prepare(
     """
     originals = {} if source == files.PIPE else gradients.beside(source)
     if files.is_stream(target):
-        if originals and not result.grid.is_parallel_to(scan.grid):
+        if originals and not result.grid_in_source.is_parallel_to(scan.grid):
             log.warning(
                 "%s: its gradient directions do not fit the new grid; write a file to turn them", source
             )
         return result, {}
-    tables = {end: gradients.carried(path, scan.grid, result.grid) for end, path in originals.items()}
+    tables = {
+        end: gradients.carried(path, scan.grid, result.grid_in_source) for end, path in originals.items()
+    }
     together = source != files.PIPE and files.is_same(Path(source).parent, Path(target).parent)
     together = together and files.stem(source) == files.stem(target)
     in_place = together and files.is_same(source, target)
@@ -112,7 +114,7 @@ def _sidecar(
     if in_place:
         # It is the user's only copy, so it loses only what is no longer true.
         fields = {key: value for key, value in found.items() if key not in sidecar_fields.OF_GRID} | fields
-    fields |= sidecar_fields.carried(found, scan.grid, result.grid, perfusion)
+    fields |= sidecar_fields.carried(found, scan.grid, result.grid_in_source, perfusion)
     if renamed is not None and "IntendedFor" in found:
         fields["IntendedFor"] = derivatives.intended_for(found["IntendedFor"], renamed)
     if result.provenance.variance:

@@ -19,7 +19,8 @@ from mrsr.utils.errors import InputError
 log = logging.getLogger(__name__)
 
 USUAL = ("mse", "rmse", "nrmse", "psnr", "ssim")
-NAMES = (*USUAL, "fsim")
+OF_MASKS = ("dice", "volume", "reference_volume")
+NAMES = (*USUAL, "fsim", *OF_MASKS)
 WINDOW = 7
 SIDE = 64  # of the boxes scored at a time, which fit in a core's cache
 Box = tuple[slice | int, ...]
@@ -76,6 +77,8 @@ class Scorer:
             "nrmse": sqrt(nmse),
             "psnr": -10 * log10(nmse) if nmse else inf,
         }
+        if not set(names).isdisjoint(OF_MASKS):
+            scores |= self._overlap(data, kept)
         windowed = {"ssim": self._ssim, "fsim": self._fsim}
         return {name: windowed[name](data, kept) if name in windowed else scores[name] for name in names}
 
@@ -100,6 +103,23 @@ class Scorer:
             raise InputError(
                 f"it has {prod(data.shape[3:])} volumes but the reference has {len(self.reference.frames)}"
             )
+
+    def _overlap(self, data: np.ndarray, kept: np.ndarray) -> dict[str, float]:
+        """Of two masks, which hold every voxel that is not zero. Volumes are in mm³."""
+        masks = data, self.reference.data
+        if not all(np.array_equal(mask, np.round(mask)) for mask in masks):
+            raise InputError(
+                "Dice and volumes are of masks, and there are fractions; threshold the images first"
+            )
+        found, true = ((mask != 0) & kept for mask in masks)
+        counts = np.count_nonzero(found), np.count_nonzero(true)
+        voxel = abs(float(np.linalg.det(self.reference.grid.affine)))
+        dice = 2 * np.count_nonzero(found & true) / sum(counts) if any(counts) else 1.0
+        return {
+            "dice": float(dice),
+            "volume": float(counts[0] * voxel),
+            "reference_volume": float(counts[1] * voxel),
+        }
 
     def _ssim(self, data: np.ndarray, kept: np.ndarray) -> float:
         """The mean over the windows that fit in the volume and are centred on a kept voxel."""

@@ -60,6 +60,8 @@ class Provenance:
     assumed_from: Origin | None = None  # set where it is its input's
     bands: Sequence[float] | None = None  # of a zero-filled input, as in `AcquisitionParameters`
     kind: Kind | None = None
+    guide: str | None = None  # a digest of the guide's voxels
+    transform: Sequence[Sequence[float]] | None = None  # from this volume's world to its input's
     sigma: float | None = None  # the noise that `denoise` removed
     residual: bool | None = None  # the volume is that noise
     noise_map: bool | None = None  # or its standard deviation

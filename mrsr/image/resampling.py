@@ -44,6 +44,12 @@ def covered(mask: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
     return turn.inverse.data(mask)
 
 
+def pooling(source: Grid, cells: Grid, sigma: float) -> separable.SeparableMap:
+    """The mean under a Gaussian of `sigma` mm around each of `cells`, whose axes are the source's."""
+    along = zip(samplings(cells, source), source.voxel, strict=True)
+    return separable.SeparableMap([kernels.gaussian(at, sigma / voxel) for at, voxel in along])
+
+
 def _inside(positions: np.ndarray, length: int) -> np.ndarray:
     return np.abs(positions - (length - 1) / 2) <= length / 2 + 1
 

@@ -37,6 +37,12 @@ class Volume:
         """The number of the first frame that is not blank."""
         return next((number for number, frame in enumerate(self.frames) if frame.any()), 0)
 
+    @property
+    def grid_in_source(self) -> Grid:
+        """Where its voxels lay in the scan that mrsr made it from: elsewhere, if that was registered."""
+        transform = self.provenance and self.provenance.transform
+        return Grid(self.grid.shape, np.array(transform) @ self.grid.affine) if transform else self.grid
+
     def noting(self, **fields: Any) -> "Volume":
         """Return one of mrsr's volumes with these fields of its provenance set."""
         assert self.provenance is not None

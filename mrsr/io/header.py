@@ -202,7 +202,7 @@ def for_volume(volume: Volume, extended: bool = True) -> nib.Nifti1Header:
     else:
         header["xyzt_units"], header["toffset"] = source["xyzt_units"], source["toffset"]
         header["pixdim"][4] = source["pixdim"][4]
-        _copy_slices(header, source, grid)
+        _copy_slices(header, source, volume.grid_in_source)
         if _keeps_intent(volume, int(source["intent_code"])):
             for field in ("intent_code", "intent_p1", "intent_p2", "intent_p3"):
                 header[field] = source[field]

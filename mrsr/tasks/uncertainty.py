@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from tqdm import tqdm
@@ -18,9 +18,12 @@ from mrsr.image.grid import Grid
 from mrsr.image.intensity import Scale
 from mrsr.image.volume import Volume
 from mrsr.physics.inverse_problem import InverseProblem
-from mrsr.tasks.upsample import Upsampler
+from mrsr.tasks.upsample import GUIDED_COPIES, Named, Upsampler
 from mrsr.utils import moments
 from mrsr.utils.errors import InputError
+
+if TYPE_CHECKING:
+    from mrsr.tasks.guidance import Guide
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +62,9 @@ class UncertaintyEstimator:
                 registry.locate(registry.DEFAULT), upsampler.runtime, upsampler.budget
             )
 
-    def __call__(self, volume: Volume, target: Grid, overrides: Overrides) -> tuple[Volume, Volume]:
+    def __call__(
+        self, volume: Volume, target: Grid, overrides: Overrides, guide: Named | None = None
+    ) -> tuple[Volume, Volume]:
         """Return the standard deviation, and the volume that `Upsampler` gives."""
         content = Content.from_volume(volume, overrides.kind, overrides.named_kind)
         content.check_intensities(labels_too=True)
@@ -67,33 +72,49 @@ class UncertaintyEstimator:
             image = self.upsampler(volume, target, overrides)
             deviation = replace(image, data=np.zeros_like(image.data))
         else:
-            self.upsampler.reserve(volume, target, 2, 2 if self.method == "predicted" else SAMPLING_COPIES)
+            self.upsampler.reserve(
+                volume,
+                target,
+                2,
+                (2 if self.method == "predicted" else SAMPLING_COPIES) + GUIDED_COPIES * bool(guide),
+            )
             standard, acquisitions, provenance = self.upsampler.prepare(content, overrides)
+            aligned = self.upsampler.aligned(guide, standard)
             image, deviation = standard.map_several(
-                lambda scan: self._frame(scan, volume.grid, target, next(acquisitions)), target, provenance
+                lambda scan: self._frame(scan, volume.grid, target, next(acquisitions), aligned),
+                target,
+                provenance,
             )
             image, deviation = content.restored(image), content.masked(deviation, 0)
         return deviation.noting(command="uncertainty", method=self.method), image
 
     def _frame(
-        self, scan: np.ndarray, source: Grid, target: Grid, parameters: AcquisitionParameters
+        self,
+        scan: np.ndarray,
+        source: Grid,
+        target: Grid,
+        parameters: AcquisitionParameters,
+        guide: "Guide | None",
     ) -> tuple[np.ndarray, np.ndarray]:
         # A smooth scan is only interpolated, but it may be a blurred one, and the map must allow for that.
         blurred = replace(
             parameters, profiles=tuple(Profile("box") if p == SMOOTH else p for p in parameters.profiles)
         )
+        same = blurred == parameters and (self.method == "flips" or self.model is self.upsampler.solver)
         if self.method == "flips":
             estimate, deviation = self._flips(scan, source, target, blurred)
         else:
-            estimate, deviation = self._network(InverseProblem(scan, source, target, blurred))
-        if blurred == parameters and (self.method == "flips" or self.model is self.upsampler.solver):
+            estimate, deviation = self._network(
+                InverseProblem(scan, source, target, blurred), guide if same else None
+            )
+        if same:
             return estimate, deviation
-        image = self.upsampler.frame(scan, source, target, parameters)
+        image = self.upsampler.frame(scan, source, target, parameters, guide=guide)
         if self.method == "predicted":
             np.hypot(deviation, np.subtract(estimate, image, out=estimate), out=deviation)
         return image, deviation
 
-    def _network(self, problem: InverseProblem) -> tuple[np.ndarray, np.ndarray]:
+    def _network(self, problem: InverseProblem, guide: "Guide | None") -> tuple[np.ndarray, np.ndarray]:
         from mrsr.neural.inference import uncertainty
 
         given = self.model, problem.scan, problem.operator
@@ -105,7 +126,7 @@ class UncertaintyEstimator:
             image, deviation = uncertainty.perturbed(
                 *given, self.method, self._bar(self.strengths), self.seed
             )
-        return problem.image(image), problem.deviation(deviation)
+        return problem.image(self.upsampler.guided(image, problem, guide)), problem.deviation(deviation)
 
     def _flips(
         self, scan: np.ndarray, source: Grid, target: Grid, parameters: AcquisitionParameters

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from math import prod
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -26,6 +27,11 @@ from mrsr.tasks.denoise import Denoiser
 from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
 
+if TYPE_CHECKING:
+    from mrsr.tasks.guidance import Guide
+
+Named = tuple[Volume, str]  # a guide, and its name for messages
+GUIDED_COPIES = 9  # of the output
 # Held at once beside the input and the output, unless a solver says otherwise.
 INPUT_COPIES, WORKING_COPIES = 5, 1
 
@@ -49,7 +55,11 @@ class Upsampler:
             self.provenance = Provenance("infer", *registry.identity(model))
 
     def __call__(
-        self, volume: Volume, target: Grid | None = None, overrides: Overrides | None = None
+        self,
+        volume: Volume,
+        target: Grid | None = None,
+        overrides: Overrides | None = None,
+        guide: Named | None = None,
     ) -> Volume:
         """Restore `volume` on `target`: by default, at 1 mm on every axis coarser than 1.1 mm."""
         target, overrides = target or output_grid.default(volume.grid), overrides or Overrides()
@@ -67,10 +77,13 @@ class Upsampler:
             return content.restored(
                 content.continued(content.standard()).map(interpolated, target, provenance)
             )
-        self.reserve(volume, target)
+        self.reserve(volume, target, copies=GUIDED_COPIES if guide else 0)
         standard, acquisitions, provenance = self.prepare(content, overrides)
+        aligned = self.aligned(guide, standard)
         result = standard.map(
-            lambda scan: self.frame(scan, volume.grid, target, next(acquisitions)), target, provenance
+            lambda scan: self.frame(scan, volume.grid, target, next(acquisitions), guide=aligned),
+            target,
+            provenance,
         )
         return content.restored(result)
 
@@ -150,6 +163,7 @@ class Upsampler:
         target: Grid,
         parameters: AcquisitionParameters | None,
         solver: Solver | None = None,
+        guide: "Guide | None" = None,
     ) -> np.ndarray:
         """Restore one 3D scan, with another `solver` than the model's if given."""
         if parameters is None or self.model in registry.INTERPOLATORS:
@@ -159,7 +173,21 @@ class Upsampler:
         problem = InverseProblem(scan, source, target, parameters)
         if not problem.operator.sampled_axes:
             return problem.image(problem.scan)
-        return problem.image((solver or self.solver)(problem.scan, problem.operator))
+        return problem.image(
+            self.guided((solver or self.solver)(problem.scan, problem.operator), problem, guide)
+        )
+
+    def aligned(self, guide: Named | None, scan: Volume) -> "Guide | None":
+        if guide is None:
+            return None
+        from mrsr.tasks.guidance import Guide  # only now, since SimpleITK is slow to load
+
+        return Guide(*guide, scan)
+
+    def guided(self, solution: np.ndarray, problem: InverseProblem, guide: "Guide | None") -> np.ndarray:
+        if guide and problem.operator.sampled_axes:
+            solution += guide.detail(problem.scan, problem.operator, self.solver)
+        return solution
 
 
 def _wiener(scan: np.ndarray, operator: SeparableOperator) -> np.ndarray:

@@ -1,0 +1,54 @@
+"""Rigid alignment of two scans of one person in any contrasts, checked against the images."""
+
+from dataclasses import replace
+
+import numpy as np
+from nibabel.affines import apply_affine, from_matvec
+
+from mrsr.image.intensity import AIR, Scale
+from mrsr.image.volume import Volume
+from mrsr.registration import refinement, rigid
+from mrsr.registration.refinement import Alignment
+from mrsr.utils.errors import InputError
+
+LEVELS = np.array([22, 45, 90])  # voxels across the field of view, in each round of the search
+MIN_AGREEMENT = (
+    0.12  # two contrasts of one head share a fifth of their detail or more; two heads, under a tenth
+)
+
+
+def align(slices: Volume, other: Volume, smooth: bool = False) -> Alignment:
+    """The search starts where the headers say, and failing that with the two centres of mass together."""
+    slices, other = (replace(v, data=v.frames[v.first_filled]) for v in (slices, other))
+    if not (np.ptp(slices.data) and np.ptp(other.data)) or min(*slices.grid.shape, *other.grid.shape) < 4:
+        raise InputError("a blank image, or one under 4 voxels thick, cannot be aligned")
+    side = min(np.median(v.grid.voxel * v.grid.shape) for v in (slices, other))
+    resolutions = np.maximum(side / LEVELS, max(v.grid.voxel.min() for v in (slices, other)))
+    best = 0.0
+    for start in (np.eye(4), from_matvec(np.eye(3), _centre(other) - _centre(slices))):
+        try:
+            found = refinement.refine(
+                slices, other, rigid.register(slices, other, resolutions, start=start), smooth
+            )
+        except InputError:
+            continue
+        if found.agreement >= MIN_AGREEMENT:
+            return found
+        best = max(best, found.agreement)
+    raise InputError(
+        f"the alignment failed: at best {best:.0%} of the edges agree, and {MIN_AGREEMENT:.0%} must; "
+        "check that both show one person, and the same part"
+    )
+
+
+def register(fixed: Volume, moving: Volume) -> np.ndarray:
+    """Return the 4x4 map that takes a point of `fixed`, in mm, to the same anatomy in `moving`."""
+    if moving.grid.voxel.max() > fixed.grid.voxel.max():
+        return np.linalg.inv(align(moving, fixed).matrix)
+    return align(fixed, moving).matrix
+
+
+def _centre(volume: Volume) -> np.ndarray:
+    data = volume.data[::2, ::2, ::2]
+    tissue = np.argwhere(Scale.from_data(data).to_unit(data) > 2 * AIR)
+    return apply_affine(volume.grid.affine, 2 * tissue.mean(axis=0) if len(tissue) else np.zeros(3))

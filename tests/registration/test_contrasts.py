@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from helpers import COLIN, image_of, other_contrast, phantom, rician, rigid
+from scipy.spatial.transform import Rotation
+
+from mrsr import api
+from mrsr.io import images
+
+WHOLE = images.read(COLIN)
+T1 = api.Downsample(factor=2, acquisition="kspace")(image_of(WHOLE.data, WHOLE.grid.affine))
+T2 = api.Downsample(voxel=(2, 2, 6), slice_thickness=5)(
+    image_of(other_contrast(WHOLE.data), WHOLE.grid.affine)
+)
+
+
+@pytest.mark.parametrize(
+    ("degrees", "millimetres"),
+    [((15, 0, 0), (0, 20, 0)), ((-8, 9, -9), (12, -11, 11)), ((2, 1, 3), (150, 0, 90))],
+)
+def test_a_large_movement_between_contrasts_is_recovered(degrees, millimetres):
+    truth = rigid(degrees, millimetres)
+    error = np.linalg.solve(truth, api.Register(T1)(image_of(rician(T2.get_fdata(), 4), truth @ T2.affine)))
+    assert np.linalg.norm(error[:3, 3]) < 0.3
+    assert np.degrees(Rotation.from_matrix(error[:3, :3]).magnitude()) < 0.3
+
+
+def test_a_scan_of_something_else_and_a_mask_are_refused():
+    with pytest.raises(api.InputError, match="alignment failed"):
+        api.Register(T1)(image_of(rician(phantom((80, 90, 28)), 10), T2.affine))
+    with pytest.raises(api.InputError, match="--transform"):
+        api.Register(T1)(image_of(T2.get_fdata() > 100, T2.affine))

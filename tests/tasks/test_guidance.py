@@ -1,0 +1,80 @@
+from functools import cache
+
+import numpy as np
+import pytest
+from helpers import COLIN, image_of, load, mrsr, other_contrast, psnr, rician, rigid, save, voxels
+
+from mrsr import api
+
+CLEAN = load(COLIN)[16:80, 70:134, 70:134]
+T1, T2 = rician(CLEAN, 2), other_contrast(CLEAN)
+THICK, MOVED = (
+    np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 4, 1.5], [0, 0, 0, 1]]),
+    rigid((3, -2, 2), (-2, 3, 1)),
+)
+# In white matter.
+SPOTS = [np.linalg.norm(np.indices(T1.shape).T - at, axis=-1).T < 3 for at in ([47, 28, 32], [44, 44, 34])]
+
+
+def slices(data):
+    return image_of(data.reshape(64, 64, 16, 4).mean(-1), THICK)
+
+
+def restored(scan, guide=None):
+    return voxels(
+        api.Infer(acquisition="box", guide=None if guide is None else image_of(guide, MOVED))(slices(scan))
+    )
+
+
+@cache
+def plain(guided):
+    return restored(T2, T1 if guided else None)
+
+
+def test_a_guide_that_has_moved_adds_true_detail_and_the_scan_is_still_matched():
+    assert psnr(plain(True), T2) > psnr(plain(False), T2) + 1
+    alone, guided = (np.std(voxels(slices(plain(g))) - voxels(slices(T2))) for g in (False, True))
+    assert guided < alone + 0.003 * T2.max()
+
+
+def test_a_lesion_that_only_the_scan_shows_keeps_its_contrast():
+    ill = T2 + 60 * sum(SPOTS)
+    alone, guided = (
+        (restored(ill, guide) - plain(guide is not None))[sum(SPOTS) > 0].mean() for guide in (None, T1)
+    )
+    assert guided > 0.98 * alone
+
+
+@pytest.mark.parametrize("contrast", [0.5, -0.5])
+def test_a_spot_that_only_the_guide_shows_is_not_copied(contrast):
+    spotted = restored(T2, T1 * (1 + contrast * sum(SPOTS)))
+    for spot in SPOTS:
+        assert spotted[spot].mean() == pytest.approx(plain(True)[spot].mean(), rel=0.05)
+
+
+def test_another_heads_guide_is_refused():
+    with pytest.raises(api.InputError, match="its guide.*alignment failed"):
+        restored(T2, load(COLIN)[100:164, 40:104, 50:114][:, ::-1])
+
+
+def test_a_guide_of_only_a_part_changes_only_that_part():
+    partly = restored(T2, T1[..., :36])
+    assert psnr(partly[..., :32], T2[..., :32]) > psnr(plain(False)[..., :32], T2[..., :32]) + 0.5
+    assert np.abs(partly - plain(False))[..., 48:].max() < 0.5
+
+
+def test_uncertainty_gives_the_guided_image():
+    _, image = api.Uncertainty(acquisition="box", guide=image_of(T1, MOVED)).outputs(slices(T2))
+    np.testing.assert_allclose(voxels(image), plain(True), atol=1e-3)
+
+
+def test_each_session_of_a_cohort_finds_its_own_guide(tmp_path):
+    for session, guide in (("a", T1), ("b", None)):
+        (folder := tmp_path / f"in/sub-1/ses-{session}/anat").mkdir(parents=True)
+        slices(T2).to_filename(folder / f"sub-1_ses-{session}_T2w.nii")
+        if guide is not None:
+            save(folder / f"sub-1_ses-{session}_T1w.nii", guide, MOVED)
+    words = "infer", "--acquisition", "box", "--guide", "T1w", "--out-dir", tmp_path / "out", tmp_path / "in"
+    assert b"ses-b_T2w.nii: its session has no T1w" in mrsr(*words, status=1).stderr
+    (made,) = (tmp_path / "out").rglob("*T2w.nii")
+    np.testing.assert_allclose(load(made), plain(True), atol=0.5)

@@ -51,8 +51,8 @@ class TargetRanges:
     background: Uniform = Uniform(0, 1)
     inserts: Uniform = Uniform(1, 8)
     #: Lesions are painted in, and those of a patch are all irregular or all smooth.
-    with_lesions: Share = 0.27
-    irregular: Share = 0.3
+    with_lesions: Share = 0.22
+    irregular: Share = 0.25
     irregular_lesions: LesionRanges = IRREGULAR
     smooth_lesions: LesionRanges = LesionRanges()
 

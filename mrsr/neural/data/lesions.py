@@ -12,7 +12,7 @@ from mrsr.neural.data.distributions import Choice, LogNormal, LogUniform, Share,
 from mrsr.neural.data.draws import Array, per_voxel
 from mrsr.neural.data.fields import EllipsoidRanges, Ellipsoids, Waves
 
-OVERSHOOT = 19.0  # how many more times an error counts where it takes a lesion past its own level
+OVERSHOOT = 9.0  # how many more times an error counts where it takes a lesion past its own level
 BRIGHTEST = 8.0  # on the unit intensity scale
 
 
@@ -20,7 +20,7 @@ BRIGHTEST = 8.0  # on the unit intensity scale
 class LesionRanges:
     """The defaults are for smooth ellipsoids with crisp edges, as cysts are. Lengths are in voxels."""
 
-    count: Uniform = Uniform(6, 16)
+    count: Uniform = Uniform(3, 13)
     radius: Uniform | LogUniform = Uniform(1.8, 4.5)
     shape: EllipsoidRanges = EllipsoidRanges()
     #: The standard deviation of the log of the radius around the outline, and its correlation length.
@@ -33,10 +33,6 @@ class LesionRanges:
     ratio: LogNormal | Choice = LogNormal(0.5)
     #: How much of the tissue's detail shows through.
     transparency: Uniform = Uniform(0, 0.3)
-    #: How many more times any error in a lesion counts. Squared error alone leaves small ones faint.
-    emphasis: float = 0.0
-    #: The share of its contrast by which a lesion may overshoot before the penalty begins.
-    tolerance: float = 0.0
 
 
 #: Small, ragged and mostly bright, with soft edges, as in the white matter.
@@ -48,8 +44,6 @@ IRREGULAR = LesionRanges(
     own_level=0.1,
     ratio=Choice(Uniform(1.2, 1.9), Uniform(0.45, 0.85), weights=(3, 1)),
     transparency=Uniform(0.1, 0.5),
-    emphasis=1.0,
-    tolerance=0.03,
 )
 
 
@@ -61,8 +55,6 @@ class Lesions:
     level: Array  # a value a lesion
     ratio: Array  # likewise; one of the two is zero
     transparency: Array
-    emphasis: Array
-    tolerance: Array
 
     @classmethod
     def draw(cls, side: int, ranges: LesionRanges, rng: Generator) -> Self:
@@ -75,8 +67,6 @@ class Lesions:
             ranges.level(rng, count) * own,
             ranges.ratio(rng, count) * ~own,
             ranges.transparency(rng),
-            ranges.emphasis,
-            ranges.tolerance,
         )
 
     def __call__(self, patches: Tensor) -> tuple[Tensor, Tensor]:
@@ -91,17 +81,14 @@ class Lesions:
         offset, total = sums.unflatten(2, patches.shape[1:]).unbind(1)
         paint = (offset / total.clamp(min=1e-6)).addcmul_(patches, per_voxel(self.transparency))
         paint, share = paint.clamp_(0, BRIGHTEST), total.clamp(max=1)
-        contrast = paint - patches
-        limit = torch.addcmul(paint, contrast, per_voxel(self.tolerance))
-        maps = [contrast.sign().mul_(share > 0.5), limit, share * per_voxel(self.emphasis)]
+        maps = [(paint - patches).sign_().mul_(share > 0.5), paint]
         return patches.lerp(paint, share), torch.stack(maps, 1)
 
 
-def penalised(image: Tensor, target: Tensor, maps: Tensor) -> Tensor:
-    """Return `image` with its errors in lesions magnified, for any loss to score.
+def penalised(image: Tensor, maps: Tensor) -> Tensor:
+    """Return `image` with its overshoot in lesions magnified, for any loss to score.
 
-    `maps` has three channels: 1 in bright lesions and -1 in dark ones; the level that each must not pass;
-    and its emphasis.
+    `maps` has two channels: 1 in bright lesions and -1 in dark ones; and the level that each must not pass.
     """
-    sign, level, emphasis = maps.split(1, 1)
-    return image + emphasis * (image - target) + OVERSHOOT * sign * (sign * (image - level)).relu()
+    sign, level = maps.split(1, 1)
+    return image + OVERSHOOT * sign * (sign * (image - level)).relu()

@@ -43,10 +43,10 @@ class Batch:
         )
 
     def with_lesion_penalty(self, image: Tensor, strength: float) -> Tensor:
-        """Magnify the errors in painted lesions, by from none (0) to all (1) of the penalty."""
+        """Magnify the overshoot of painted lesions, by from none (0) to all (1) of the penalty."""
         if self.lesions is None:
             return image
-        return image.lerp(lesions.penalised(image, self.target, self.lesions), strength)
+        return image.lerp(lesions.penalised(image, self.lesions), strength)
 
     def cube(self, corner: Sequence[int], side: int) -> "Batch":
         assert isinstance(self.conditioning, AcquisitionConditioning)

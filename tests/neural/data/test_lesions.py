@@ -22,18 +22,12 @@ def test_only_overshoot_of_a_smooth_lesion_is_magnified(ratio, rng):
     assert 0.002 < core.float().mean() < 0.3
 
     def magnification(error):
-        return (lesions.penalised(target + error, target, maps) - target) / error
+        return (lesions.penalised(target + error, maps) - target) / error
 
     beyond = 0.01 if ratio > 1 else -0.01
     assert magnification(beyond)[core].numpy() == pytest.approx(1 + lesions.OVERSHOOT, abs=0.02)
     assert magnification(beyond)[target == 0.5].numpy() == pytest.approx(1, abs=0.02)
     assert magnification(-beyond).numpy() == pytest.approx(1, abs=0.02)
-
-
-def test_a_faint_irregular_lesion_counts_double(rng):
-    target, maps = painted(replace(IRREGULAR, own_level=0, ratio=Choice(1.6)), rng)
-    error = lesions.penalised(target - 0.01, target, maps) - target
-    assert (error.min().item(), error.max().item()) == pytest.approx((-0.02, -0.01), abs=1e-4)
 
 
 def test_roughness_changes_the_outline(rng):

@@ -32,6 +32,7 @@ PEERS ?= out/peers
 SCAN  ?= $(COLIN)
 benchmark: $(READY) $(PEERS)/.installed
 	$(BIN)/python benchmarks/speed.py --peers $(PEERS)/bin/python $(BENCHMARK) "$(SCAN)"
+	$(BIN)/python benchmarks/series.py "$(SCAN)"
 	$(BIN)/python benchmarks/inside.py "$(SCAN)"
 
 gpu-check: $(READY)

@@ -47,7 +47,7 @@ def variance(mean: np.ndarray, coils: int = 1) -> np.ndarray:
 @cache
 def _means(coils: int) -> tuple[np.ndarray, np.ndarray]:
     """Signals, and the mean of the non-central chi law at each (Koay and Basser, J Magn Reson 2006)."""
-    signals, terms = np.sinh(np.linspace(0, 10, 160)), np.arange(200)
+    signals, terms = np.sinh(np.linspace(0, 10, 101)), np.arange(200)
     # Its square is a Poisson mixture of central laws. Far from zero, two terms of an expansion are as good.
     rates = signals[:, None].clip(1e-9, NEAR) ** 2 / 2
     chances = np.exp(terms * np.log(rates) - rates - [lgamma(k + 1) for k in terms])

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 Named = tuple[Volume, str]  # a guide, and its name for messages
 GUIDED_COPIES = 9  # of the output
+SMALL = 28**3  # voxels: in fewer, and with no fine slices to go by, anatomy passes for noise
 # Held at once beside the input and the output, unless a solver says otherwise.
 INPUT_COPIES, WORKING_COPIES = 5, 1
 
@@ -115,6 +116,8 @@ class Upsampler:
         if self._denoises_first(parameters, masked, content.kind):
             masked = self._denoiser(masked, overrides.sigma, None, Overrides(kind=content.kind))
             parameters = replace(parameters, noise=0.0)
+        elif overrides.sigma is None and masked.grid.thick_axis is None and prod(masked.grid.shape) < SMALL:
+            parameters = replace(parameters, noise=acquisition.recorded(masked).noise)
         # The volumes of a series share their profiles, but not their noise.
         each = (
             parameters

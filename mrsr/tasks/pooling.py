@@ -67,7 +67,7 @@ def measure(series: np.ndarray, alone: float, sigma: float | None, coils: int | 
         series.shape[3] < SHORT and found.typical > UNSHARED * max(alone, sigma or 0)
     ):
         return None
-    return replace(found, sigmas=np.full_like(found.sigmas, sigma)) if sigma else found
+    return replace(found, sigmas=np.full_like(found.sigmas, max(sigma, SHARED * alone))) if sigma else found
 
 
 def to_noise(series: np.ndarray, found: SeriesNoise, prior: Prior) -> None:

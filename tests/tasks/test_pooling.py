@@ -1,5 +1,7 @@
 """A series keeps what differs between its volumes."""
 
+import tracemalloc
+
 import nibabel as nib
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from scipy import ndimage
 
 from mrsr import api
 from mrsr.io import images
+from mrsr.tasks import pooling
 
 SHAPE = (30, 34, 20)
 ANATOMY = phantom(SHAPE)
@@ -158,3 +161,36 @@ def test_the_floor_of_many_coils_is_removed_from_a_series(dwi, denoise, rng):
     truth = dwi[0][..., :12]
     noisy = 15 * np.sqrt(rng.noncentral_chisquare(16, (truth / 15) ** 2))
     assert abs((denoise(noisy) - truth)[HEAD].mean()) < 0.15 * (noisy - truth)[HEAD].mean()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("case", ["slice", "signed", "nan", "tiny units", "huge units", "one repeated"])
+def test_an_unusual_series_gains_too(case, dwi, denoise, rng):
+    truth = dwi[0][..., :10]
+    truth = {"slice": truth[:, :, 9:10], "signed": truth - truth[..., ::-1]}.get(case, truth)
+    noisy = truth + rng.normal(0, 20, truth.shape) if case == "signed" else rician(truth, 20)
+    if case == "nan":
+        noisy[~HEAD] = np.nan
+    if case == "one repeated":
+        noisy[..., 1] = noisy[..., 0]
+    unit = {"tiny units": 1e-12, "huge units": 1e12}.get(case, 1)
+    error, head = denoise(noisy * unit) / unit - truth, HEAD[:, :, 9:10] if case == "slice" else HEAD
+    assert rms(error[head]) < 0.75 * 20
+    np.testing.assert_array_equal(np.isnan(error), np.isnan(noisy))
+
+
+@pytest.mark.filterwarnings("error")
+def test_sigma_is_heeded_and_a_blank_series_stays(dwi, denoise):
+    noisy = rician(dwi[0][..., :8], 20)
+    removed = [rms((voxels(api.Denoise(sigma=s)(image_of(noisy))) - noisy)[HEAD]) for s in (1e-50, 5, 20)]
+    assert removed[0] < 0.05 and removed[1] < 5 and removed[2] > 12
+    assert not denoise(np.zeros((8, 9, 10, 3))).any()
+
+
+def test_memory_is_that_of_the_output_and_what_is_reserved(denoise):
+    series = rician(np.repeat(phantom((60, 24, 18))[..., None], 60, 3), 20)
+    tracemalloc.start()
+    denoise(series)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert series.nbytes < peak < 2 * series.nbytes + 4 * pooling.values(series.shape) < 3 * series.nbytes

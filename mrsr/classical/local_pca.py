@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from mrsr.estimation.blocks import Blocks, gram
 from mrsr.estimation.series_noise import edge
 from mrsr.image import kernels, separable
-from mrsr.image.blocks import Blocks, gram
 from mrsr.utils import parallel
 
 FOUND = 10.0  # the weight of a block with signal against one without, which may hold too little to see it

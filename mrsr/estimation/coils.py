@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrsr.image.blocks import Blocks
+from mrsr.estimation.blocks import Blocks
 from mrsr.physics import noise
 
 FEWEST, MOST = 3, 128  # coils: resampling makes the air of one look like that of two

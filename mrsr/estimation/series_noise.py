@@ -10,7 +10,7 @@ from math import prod
 import numpy as np
 from scipy import ndimage
 
-from mrsr.image.blocks import Blocks, gram
+from mrsr.estimation.blocks import Blocks, gram
 from mrsr.image.separable import SeparableMap
 from mrsr.physics import noise
 from mrsr.utils import parallel

@@ -13,9 +13,9 @@ import numpy as np
 
 from mrsr.classical import local_pca
 from mrsr.estimation import noise, series_noise
+from mrsr.estimation.blocks import VOXELS
 from mrsr.estimation.series_noise import SeriesNoise
 from mrsr.image import kernels
-from mrsr.image.blocks import VOXELS
 from mrsr.image.grid import Grid
 from mrsr.image.intensity import Scale
 from mrsr.image.normalisation import Normalised

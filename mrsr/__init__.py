@@ -1,3 +1,3 @@
 """Finer, cleaner MRI scans."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

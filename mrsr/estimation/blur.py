@@ -9,7 +9,7 @@ from safetensors.numpy import load_file
 from mrsr.estimation import features
 from mrsr.image.acquisition import SLICE_KINDS, SMOOTH, Profile
 from mrsr.image.grid import ALIKE, Grid
-from mrsr.image.normalisation import Normalised
+from mrsr.image.intensity import Normalised
 from mrsr.image.orientation import Orientation
 from mrsr.physics import banding
 from mrsr.physics.profiles import response

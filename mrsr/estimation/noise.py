@@ -18,8 +18,7 @@ from mrsr.estimation import noise_features, zero_filling
 from mrsr.estimation.noise_features import BLOCK, CELL
 from mrsr.image import kernels
 from mrsr.image.grid import Grid
-from mrsr.image.intensity import AIR
-from mrsr.image.normalisation import Normalised
+from mrsr.image.intensity import AIR, Normalised
 from mrsr.image.orientation import Orientation
 from mrsr.image.separable import SeparableMap
 from mrsr.io import checkpoint_metadata

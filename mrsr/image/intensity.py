@@ -1,4 +1,4 @@
-"""A scan's intensity scale, robust to air and to outlying voxels."""
+"""A scan's intensity scale, robust to air and to outlying voxels; and the scan on that scale."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -51,6 +51,26 @@ class Scale:
         if self.floor:
             data += np.float32(self.floor)
         return data
+
+
+@dataclass(frozen=True, eq=False)
+class Normalised:
+    """`data` is on the unit intensity scale, in C order, with no outliers.
+
+    A filter would make an outlying voxel ring through the volume, so its `excess` is kept apart.
+    """
+
+    data: np.ndarray
+    scale: Scale
+    excess: np.ndarray | None
+
+    @classmethod
+    def from_scan(cls, scan: np.ndarray, scale: Scale | None = None) -> "Normalised":
+        """Give the whole scan's `scale` for a part of it."""
+        scale = scale or Scale.from_data(scan)
+        unit = scale.to_unit(scan, "C")
+        tame = without_outliers(unit)
+        return cls(tame, scale, None if tame is unit else unit - tame)
 
 
 def is_magnitude(unit: np.ndarray) -> bool:

@@ -9,8 +9,7 @@ import numpy as np
 from mrsr.image import kernels, output_grid, prior, resampling, separable
 from mrsr.image.acquisition import MAX_FACTOR, SMOOTH, AcquisitionParameters, Profile
 from mrsr.image.grid import ALIKE, Grid, Sampling, samplings
-from mrsr.image.intensity import Scale
-from mrsr.image.normalisation import Normalised
+from mrsr.image.intensity import Normalised, Scale
 from mrsr.image.orientation import Orientation
 from mrsr.physics.band_split import BandSplit
 from mrsr.physics.operators import SeparableOperator

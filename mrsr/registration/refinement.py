@@ -13,8 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from mrsr.image import kernels, output_grid, resampling, separable
 from mrsr.image.grid import Grid
-from mrsr.image.intensity import AIR
-from mrsr.image.normalisation import Normalised
+from mrsr.image.intensity import AIR, Normalised
 from mrsr.image.orientation import Orientation
 from mrsr.image.volume import Volume
 

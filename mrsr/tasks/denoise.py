@@ -14,9 +14,8 @@ from mrsr.estimation import acquisition, coils, noise
 from mrsr.estimation.acquisition import Overrides
 from mrsr.estimation.content import Content
 from mrsr.image.grid import Grid
-from mrsr.image.intensity import Scale
+from mrsr.image.intensity import Normalised, Scale
 from mrsr.image.kind import Kind
-from mrsr.image.normalisation import Normalised
 from mrsr.image.orientation import Orientation
 from mrsr.image.provenance import Provenance
 from mrsr.image.volume import Volume, frames

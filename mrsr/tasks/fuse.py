@@ -14,9 +14,8 @@ from mrsr.estimation.content import Content
 from mrsr.image import background, output_grid, resampling
 from mrsr.image.acquisition import SLICE_KINDS, SMOOTH, AcquisitionParameters, Origin, Profile
 from mrsr.image.grid import Grid
-from mrsr.image.intensity import Scale
+from mrsr.image.intensity import Normalised, Scale
 from mrsr.image.kind import Kind
-from mrsr.image.normalisation import Normalised
 from mrsr.image.orientation import Orientation
 from mrsr.image.provenance import Provenance
 from mrsr.image.volume import Volume

@@ -15,8 +15,7 @@ from scipy import ndimage
 from mrsr.estimation.content import Content
 from mrsr.image import kernels, resampling, separable
 from mrsr.image.grid import Grid
-from mrsr.image.intensity import AIR
-from mrsr.image.normalisation import Normalised
+from mrsr.image.intensity import AIR, Normalised
 from mrsr.image.volume import Volume
 from mrsr.physics.inverse_problem import Solver
 from mrsr.physics.operators import SeparableOperator

@@ -17,8 +17,7 @@ from mrsr.estimation.blocks import VOXELS
 from mrsr.estimation.series_noise import SeriesNoise
 from mrsr.image import kernels
 from mrsr.image.grid import Grid
-from mrsr.image.intensity import Scale
-from mrsr.image.normalisation import Normalised
+from mrsr.image.intensity import Normalised, Scale
 from mrsr.image.separable import SeparableMap
 from mrsr.image.volume import frames
 

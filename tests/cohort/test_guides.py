@@ -1,0 +1,22 @@
+import numpy as np
+import pytest
+from helpers import save
+
+from mrsr.cohort import guides
+from mrsr.utils.errors import InputError
+
+
+def test_the_finest_magnitude_of_the_same_session_guides(tmp_path):
+    (anat := tmp_path / "sub-1/anat").mkdir(parents=True)
+    sizes = {
+        "1_acq-fast_T1w": 2,
+        "1_run-2_T1w": 1,
+        "1_part-phase_T1w": 0.5,
+        "1_ses-b_T1w": 0.5,
+        "10_T1w": 0.5,
+    }
+    for name, size in sizes.items():
+        save(anat / f"sub-{name}.nii", np.ones((2, 2, 2), np.float32), np.diag([size] * 3 + [1]))
+    assert guides.find(str(anat / "sub-1_FLAIR.nii"), "T1w").name == "sub-1_run-2_T1w.nii"
+    with pytest.raises(InputError, match="not BIDS"):
+        guides.find(str(anat / "flair.nii"), "T1w")

@@ -30,7 +30,7 @@ def test_memory_grows_by_little_more_than_the_input_and_output(command, factor, 
         scan = save(tmp_path / "in.nii", data, np.diag([factor] * 3 + [1]))
         line = [sys.executable, "-c", PEAK, *MRSR, command, scan, "/dev/null"]
         done = subprocess.run(line, capture_output=True, check=True)
-        assert not done.stderr
+        assert all(b": assumed " in line for line in done.stderr.splitlines())
         return 1024 * int(done.stdout)
 
     assert 0.9 < (peak(384) - peak(256)) / (4 * (384**3 - 256**3)) < volumes

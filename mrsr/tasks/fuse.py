@@ -99,7 +99,7 @@ class Fuser:
         image, empty = Volume(unit, target, first.volume.header, provenance), unit == 0
         scales[0].from_unit(unit)
         image = replace(contents[0], mask=None).restored(image)
-        image.data[empty] = contents[0].background
+        image.data[empty] = 0 if contents[0].saturated else contents[0].background
         if fusion.deviation is None:
             return [image]
         deviation = _placed(fusion.deviation, working, target) * np.float32(scales[0].span)

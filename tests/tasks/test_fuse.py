@@ -67,6 +67,20 @@ def test_an_artefact_in_one_of_three_stacks_is_outvoted(fuse, stacks):
     assert (voxels(fuse([*stacks[:2], spoilt])) - truth())[centre].mean() < 0.4 / 4
 
 
+def test_a_faint_small_lesion_keeps_its_contrast(fuse):
+    def lesion(points):
+        return 0.12 * (np.linalg.norm(points - (3, -4, 1), axis=-1) < 2.5)
+
+    def with_lesion(image):
+        depths = np.linspace(-0.45, 0.45, 10)[:, None, None, None, None] * image.affine[:3, 2]
+        points = world(image.shape, image.affine) + depths
+        return image_of(voxels(image) + lesion(points).mean(axis=0), image.affine)
+
+    plain = [cut(2), cut(1), cut(0)]
+    change = voxels(fuse([with_lesion(image) for image in plain])) - voxels(fuse(plain))
+    assert change[lesion(world(GRID.shape, GRID.affine)) > 0].mean() > 0.65 * 0.12
+
+
 def test_the_output_covers_every_stack_with_no_seam_where_one_ends():
     slab, longer = cut(2, shape=(44, 48, 24)), cut(0, shape=(44, 48, 48))
     result = api.Fuse(slice_thickness=4)([slab, image_of(voxels(longer) * 1.3, longer.affine)])

@@ -49,6 +49,8 @@ def align(
     stacks = [replace(stack, noise=max(stack.noise, MIN_NOISE_WARPED)) for stack in stacks]
     alignment = Alignment(*placed(stacks, voxel, motion != "none"), 2 * voxel, on)
     alignment.begin(motion != "none")
+    if motion == "slice" and not alignment.crossed:
+        log.warning("the stacks are parallel, so each slice's position is a guess; --motion stack is safer")
     if motion == "slice" or (motion == "auto" and alignment.restless()):
         alignment.move_slices()
     alignment.measure()

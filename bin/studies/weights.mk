@@ -6,8 +6,8 @@ SMALL := --patch 20 --batch 4 --validation-patches 48
 all: $(addsuffix .done,estimator lean unet unetmss rrdb spsr net)
 	cp $(^:.done=.safetensors) $(PACKAGE)/mrsr/weights/
 
-lean.done:    RUN = --steps 65000
-unet.done:    RUN = --model unet $(SMALL) --steps 2200 --rate 0.006
+lean.done:    RUN = --steps 93000
+unet.done:    RUN = --model unet $(SMALL) --steps 6700 --rate 0.006
 unetmss.done: RUN = --model unetmss $(SMALL) --steps 700 --rate 0.003 --init unet.safetensors
 rrdb.done:    RUN = --model rrdb $(SMALL) --steps 4900 --rate 0.01
 spsr.done:    RUN = --model spsr $(SMALL) --steps 600 --rate 0.003 --init rrdb.safetensors

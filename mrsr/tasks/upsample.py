@@ -11,7 +11,7 @@ import numpy as np
 
 from mrsr import registry
 from mrsr.estimation import acquisition, noise
-from mrsr.estimation.acquisition import Overrides
+from mrsr.estimation.acquisition import KSPACE, Overrides
 from mrsr.estimation.content import Content
 from mrsr.image import labels, output_grid, resampling
 from mrsr.image.acquisition import MAX_NOISE, SMOOTH, AcquisitionParameters, Origin
@@ -135,6 +135,10 @@ class Upsampler:
         noisy = not acquisition.recorded(volume).noise and _too_noisy(parameters, volume)
         if content.kind is Kind.SIGNED and (noisy or content.is_ct):
             return AcquisitionParameters((SMOOTH,) * 3, 0.0, Origin.VOXELS, unfamiliar=True)
+        if (network := getattr(self.solver, "network", None)) and not network.informed:
+            # Not told which it has, it would take point samples' soft first estimate for a blurred scan's.
+            kspace = (KSPACE if profile.kind == "point" else profile for profile in parameters.profiles)
+            return replace(parameters, profiles=tuple(kspace))
         if self.model != "wiener":
             return parameters
         # A linear method has no blur to undo in these, and cannot go past a band.

@@ -16,6 +16,7 @@ class Network(nn.Module):
     halo = 10  # voxels from a tile's edge past which the edge no longer shows
     values_per_voxel = 400  # the most activations alive at once in inference
     symmetric = False  # whether its channels come in the groups that `equivariance` needs
+    informed = False  # whether it is told how the scan was acquired
     wrappers: tuple[str, ...] = ("residual", "plain", "denoise")  # those it can sit in
     configs: ClassVar[dict[str, dict[str, Any]]] = {}  # the arguments that a new one gets, by task
 

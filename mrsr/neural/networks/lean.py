@@ -94,6 +94,7 @@ class Lean(Network):
     ) -> None:
         sizes = {"width": width, "blocks": blocks, "deep_width": deep_width, "deep_blocks": deep_blocks}
         super().__init__(**sizes, bands=bands, informed=informed, error_width=error_width)
+        self.informed = informed
         self.embed = nn.Sequential(
             nn.Linear((AcquisitionConditioning if informed else NoiseConditioning).SIZE, EMBEDDING),
             nn.SiLU(),

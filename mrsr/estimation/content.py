@@ -125,9 +125,8 @@ class Content:
     def masked(self, result: Volume, value: float) -> Volume:
         """Fill the background, wherever it lies on the result's grid, in place."""
         for frame, mask in zip(result.frames, [] if self.mask is None else frames(self.mask), strict=False):
-            np.copyto(
-                frame, np.float32(value), where=~resampling.covered(~mask, self.volume.grid, result.grid)
-            )
+            inside = resampling.covered(~mask, self.volume.grid, result.grid)
+            np.copyto(frame, np.float32(value), where=np.logical_not(inside, out=inside))
         return result
 
     def _bounds(self) -> tuple[float | None, float | None]:

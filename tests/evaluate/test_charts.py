@@ -36,6 +36,6 @@ def test_factors_show_the_mean_and_deviation_at_their_true_places():
 
 def test_training_draws_each_column_against_the_one_asked_for():
     row = {"step": "5", "seconds": "7", "train_loss": "1", "val_loss": "2", "val_gain_db": "3"}
-    charts.training(figure := Figure(), {"run": Table([row], ",")}, "seconds")
+    charts.training(figure := Figure(), {"run": Table([row], ",", [2])}, "seconds")
     drawn = [(line.get_linestyle(), *line.get_xydata()[0]) for axes in figure.axes for line in axes.lines]
     assert drawn == [(":", 7, 1), ("-", 7, 2), ("-", 7, 3)]

@@ -18,7 +18,7 @@ from mrsr.image.orientation import Orientation
 from mrsr.image.volume import Volume
 
 # Sigmas, in pixels: below which lies fine detail, and over which the multiple and a smooth shift are found.
-DETAIL, WINDOW, WARP = 1.5, 3.0, 10.0
+DETAIL, WINDOW, WARP = 1.5, 3.0, 16.0
 MAX_SIDE = 200  # pixels
 RIGID_STEPS, WARP_STEPS = 6, 2
 STRIDE = 1.4  # noise in the slopes makes each step fall short

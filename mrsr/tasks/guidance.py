@@ -25,11 +25,11 @@ from mrsr.utils.errors import InputError, concerning
 
 # The translation is piecewise linear, since fluid, grey and white matter need not keep their order. It has a
 # part for the guide under each of these Gaussians, in voxels, with this many pieces up to TOP.
-PIECES, TOP = {0.5: 10, 1.5: 5}, 1.2
+PIECES, TOP = {0.4: 10, 0.9: 6, 2.0: 5}, 1.2
 RIDGE = 1e-5  # of that fit, for each of the scan's voxels
-DETAIL, WINDOWS = 1.0, (10.0, 2.5)  # the sigmas, in voxels, of fine detail and of the local regressions
+DETAIL, WINDOWS = 0.8, (10.0, 2.5)  # the sigmas, in voxels, of fine detail and of the local regressions
 SHRINKAGE = 0.7  # in the guide's typical power, towards the wider window's slope
-SHARE = 0.85  # of the borrowed detail that is true of the scan
+SHARE = 0.9  # of the borrowed detail that is true of the scan
 
 
 class Guide:

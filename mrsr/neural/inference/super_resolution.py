@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mrsr.image import separable
+from mrsr.image import kernels, separable
 from mrsr.neural import device
 from mrsr.neural.inference import foreground, tiling
 from mrsr.neural.inference.model import TiledNetwork
@@ -18,6 +18,8 @@ from mrsr.physics import banding
 from mrsr.physics.operators import SeparableOperator
 from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
+
+LOCAL = 0.85  # the sigma, in the scan's voxels, of the means that a noisy scan keeps
 
 
 class SuperResolutionNetwork(TiledNetwork):
@@ -65,6 +67,8 @@ class PreparedScan:
         )
         if self.residual:
             self._make_consistent(result[0, 0])
+            if self.operator.noise:
+                self._restore_local_means(result[0, 0])
         return result
 
     def _initial(self, box: tiling.Box) -> Tensor:
@@ -80,6 +84,19 @@ class PreparedScan:
         unexplained = operator.sampling.from_slabs(weighted, torch.cat).neg_().add_(self.scan)
         for box in boxes:
             output[box].add_(operator.wiener(unexplained, box))
+
+    def _restore_local_means(self, output: Tensor) -> None:
+        """Removing noise also flattens faint lesions. But the scan's local means have little noise."""
+        operator = self.operator
+        sides = enumerate(operator.coarse.shape)
+        smooth = separable.SeparableMap(
+            [None if axis == operator.slice_axis else kernels.smoothing(n, LOCAL) for axis, n in sides]
+        )
+        # In the dark, the scan's mean is mostly the bias of its magnitude.
+        tissue = smooth(self.scan).div_(3 * operator.noise).sub_(1).clamp_(0, 1)
+        lost = smooth(self.scan - operator.sampling(output)).mul_(tissue)
+        for box in separable.slabs(output.shape):
+            output[box].add_(operator.wiener(lost, box))
 
     def _outputs(self, with_error: bool, shift: Sequence[int], box: tiling.Box) -> Tensor:
         network, tile = self.model.network, self._initial(box)[None, None]

@@ -176,6 +176,18 @@ def test_more_noise_than_the_network_knows_is_removed_as_by_denoise(brain, lean)
     assert psnr(lean(low).data, brain.data) > psnr(lean(denoised).data, brain.data) - 0.1
 
 
+def test_removing_noise_keeps_a_faint_lesions_contrast(brain, lean):
+    at = np.moveaxis(np.indices(brain.grid.shape), 0, -1)
+    lesions = sum(np.linalg.norm(at - [52, y, z], axis=-1) < 2.6 for y in (20, 40, 60) for z in (22, 42, 62))
+    ill = replace(brain, data=np.float32(brain.data + 15 * lesions))
+    scans = [coarse(volume, "box", (1, 1, 4), percent=3) for volume in (ill, brain)]
+    denoised, grainy = (
+        np.subtract(*(lean(scan, None, Overrides(sigma=sigma)).data for scan in scans))[lesions > 0].mean()
+        for sigma in (None, 0)
+    )
+    assert denoised > 0.88 * grainy
+
+
 def test_a_sigma_of_zero_keeps_the_scans_noise(brain, lean):
     low = coarse(brain, "box", (1, 1, 4), percent=3)
     kept, removed = (coarse(lean(low, None, Overrides(sigma=s)), "box", (1, 1, 4)).data for s in (0, None))

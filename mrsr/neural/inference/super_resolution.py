@@ -43,6 +43,7 @@ class PreparedScan:
         self.residual = isinstance(model.wrapper, DataConsistent)
         if self.residual and operator.slice_axis is not None:
             scan = banding.removed(scan, operator.slice_axis)
+        self.signed = bool(scan.min() < 0)
         self.scan = torch.from_numpy(scan).to(model.device).contiguous()
         self.to_initial = model.wrapper.initial(operator)
         sample = self._initial(foreground.SAMPLE).cpu().numpy()
@@ -50,9 +51,7 @@ class PreparedScan:
         self.cells = (
             foreground.weights(sample, operator.noise) if self.residual else foreground.everywhere(sample)
         )
-        self.conditioning = AcquisitionConditioning.from_operator(
-            operator, bool(scan.min() < 0), model.device
-        )
+        self.conditioning = AcquisitionConditioning.from_operator(operator, self.signed, model.device)
 
     @torch.inference_mode()
     @device.memory_errors()
@@ -92,9 +91,10 @@ class PreparedScan:
         smooth = separable.SeparableMap(
             [None if axis == operator.slice_axis else kernels.smoothing(n, LOCAL) for axis, n in sides]
         )
-        # In the dark, the scan's mean is mostly the bias of its magnitude.
-        tissue = smooth(self.scan).div_(3 * operator.noise).sub_(1).clamp_(0, 1)
-        lost = smooth(self.scan - operator.sampling(output)).mul_(tissue)
+        lost, mean = smooth(self.scan - operator.sampling(output)), smooth(self.scan)
+        # Rician noise raises a magnitude's mean, and in the dark that is most of it.
+        lost -= (not self.signed) * operator.noise**2 / 2 / mean.clamp(min=operator.noise)
+        lost *= mean.div_(3 * operator.noise).sub_(1).clamp_(0, 1)
         for box in separable.slabs(output.shape):
             output[box].add_(operator.wiener(lost, box))
 

@@ -137,6 +137,8 @@ class Infer(Command):
         like = self.register.fixed.grid if self.register else like
         self.like = like if like is None or isinstance(like, Grid) else images.grid_of_image(like, "like")
         self.transform = None if transform is None else transforms.given(transform)
+        if self.transform and self.transform.fsl:
+            log.info("an FSL matrix holds only for images on the very two grids that it was made for")
         self.guide, self.guide_name = _guide(guide, runtime)
         checks.positive(sigma=sigma or None)
         self.overrides = Overrides(acquisition, slice_thickness, sigma=sigma, kind=_kind(kind))
@@ -380,13 +382,18 @@ class Register:
     def align(self, volume: Volume, overrides: Overrides) -> np.ndarray:
         from mrsr.registration import contrasts  # only now, since SimpleITK is slow to load
 
-        moving = Content.from_volume(volume, overrides.kind, overrides.named_kind)
-        if moving.kind is Kind.LABELS:
+        if volume.grid.matches(self.fixed.grid) and np.array_equal(volume.data, self.fixed.data):
+            return np.eye(4)
+        fixed, moving = (
+            Content.from_volume(self.fixed),
+            Content.from_volume(volume, overrides.kind, overrides.named_kind),
+        )
+        if Kind.LABELS in (fixed.kind, moving.kind):
             raise InputError(
                 "a mask cannot be aligned; `mrsr register` its scan, and give that as --transform"
             )
         moving.check_intensities()
-        return contrasts.register(Content.from_volume(self.fixed).standard(), moving.standard())
+        return contrasts.register(fixed.standard(), moving.standard())
 
 
 class Denoise(Command):

@@ -111,6 +111,8 @@ class Scorer:
             raise InputError(
                 "Dice and volumes are of masks, and there are fractions; threshold the images first"
             )
+        if len({*np.unique(data), *np.unique(masks[1])} - {0}) > 1:
+            log.warning("the masks hold several values; Dice and volumes count all but zero as one region")
         found, true = ((mask != 0) & kept for mask in masks)
         counts = np.count_nonzero(found), np.count_nonzero(true)
         voxel = abs(float(np.linalg.det(self.reference.grid.affine)))

@@ -80,7 +80,7 @@ def write(
 ) -> None:
     """With no `layout`, a name that ends in .mat gets FSL's, and any other ITK's."""
     suffix = Path(target).suffix or SUFFIXES[0]
-    if layout == "fsl" or (layout is None and suffix == ".mat"):
+    if fsl := layout == "fsl" or (layout is None and suffix == ".mat"):
         from fsl.transform import flirt
 
         rows = flirt.toFlirt(np.linalg.inv(matrix), _for_fsl(moving), _for_fsl(fixed), "world", "world")
@@ -89,7 +89,8 @@ def write(
         content = _to_itk(TO_ITK @ matrix @ TO_ITK, suffix)
     if not (force or files.is_stream(target)) and Path(target).exists() and Path(target).stat().st_size:
         with suppress(InputError):
-            force = np.allclose(read(target).between(fixed, moving), matrix, atol=1e-4)
+            held = read(target)
+            force = held.fsl == fsl and np.allclose(held.between(fixed, moving), matrix, atol=1e-4)
         if not force:
             raise InputError(
                 f"{target}: it holds something else; choose another name, or replace it with --force"

@@ -24,7 +24,6 @@ def align(slices: Volume, other: Volume, smooth: bool = False) -> Alignment:
         raise InputError("a blank image, or one under 4 voxels thick, cannot be aligned")
     side = min(np.median(v.grid.voxel * v.grid.shape) for v in (slices, other))
     resolutions = np.maximum(side / LEVELS, max(v.grid.voxel.min() for v in (slices, other)))
-    best = 0.0
     for start in (np.eye(4), from_matvec(np.eye(3), _centre(other) - _centre(slices))):
         try:
             found = refinement.refine(
@@ -34,10 +33,9 @@ def align(slices: Volume, other: Volume, smooth: bool = False) -> Alignment:
             continue
         if found.agreement >= MIN_AGREEMENT:
             return found
-        best = max(best, found.agreement)
     raise InputError(
-        f"the alignment failed: at best {best:.0%} of the edges agree, and {MIN_AGREEMENT:.0%} must; "
-        "check that both show one person, and the same part"
+        f"the alignment failed: under {MIN_AGREEMENT:.0%} of the edges agree, or too little overlaps; "
+        "check that both show one person, and give whole scans"
     )
 
 

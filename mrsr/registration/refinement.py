@@ -20,6 +20,7 @@ from mrsr.image.volume import Volume
 # Sigmas, in pixels: below which lies fine detail, and over which the multiple and a smooth shift are found.
 DETAIL, WINDOW, WARP = 1.5, 3.0, 16.0
 MAX_SIDE = 200  # pixels
+MIN_COMPARED = 10_000  # voxels of tissue; fewer can agree by chance
 RIGID_STEPS, WARP_STEPS = 6, 2
 STRIDE = 1.4  # noise in the slopes makes each step fall short
 STIFFNESS = 0.1  # of the smooth shift, where there are few edges
@@ -41,7 +42,7 @@ def refine(slices: Volume, other: Volume, matrix: np.ndarray, smooth: bool = Fal
     """With `smooth`, a smooth shift follows, since two sequences distort differently."""
     pair = _Comparison(slices, other, matrix)
     motion, shift = np.eye(4), np.zeros((3, *pair.grid.shape), np.float32)
-    if not pair.tissue.any():
+    if np.count_nonzero(pair.tissue) < MIN_COMPARED:
         return Alignment(matrix, 0.0, pair.grid, None)
     for _ in range(RIGID_STEPS):
         residual, slopes, weights, agreement = pair.linearised(motion, shift)
@@ -85,7 +86,9 @@ class _Comparison:
         seen = resampling.covered(
             other.data != 0, other.grid, Grid(self.grid.shape, matrix @ self.grid.affine)
         )
-        self.tissue = (data > 2 * AIR) & seen
+        # Two heads cut by one mask would agree along its edge.
+        inside = ndimage.minimum_filter(seen & (data != 0), (5, 5, 1), mode="nearest")
+        self.tissue = (data > 2 * AIR) & inside
 
     def linearised(
         self, motion: np.ndarray, shift: np.ndarray
@@ -110,7 +113,7 @@ class _Comparison:
         slopes -= seen * (self._pooled(slopes * seen, WINDOW) / power)
         weights = self.tissue / (self._pooled(residual * residual, WINDOW) + TINY)
         left, whole = (np.square(x).sum(where=self.tissue, dtype=float) for x in (residual, self.detail))
-        return residual, slopes, weights, float(1 - left / max(whole, TINY))
+        return residual, slopes, weights, float(1 - left / whole) if whole > TINY else 0.0
 
     def warp_step(self, residual: np.ndarray, slopes: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """One step of Lucas and Kanade's method, solved on cells much smaller than its window."""

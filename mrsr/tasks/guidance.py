@@ -29,6 +29,9 @@ PIECES, TOP = {0.4: 10, 0.9: 6, 2.0: 5}, 1.2
 RIDGE = 1e-5  # of that fit, for each of the scan's voxels
 DETAIL, WINDOWS = 0.8, (10.0, 2.5)  # the sigmas, in voxels, of fine detail and of the local regressions
 SHRINKAGE = 0.7  # in the guide's typical power, towards the wider window's slope
+SPOT = 2.5  # the sigma of the small structure that the scan must bear out
+BENEFIT = 0.2  # of the doubt, in that structure's typical power
+MIN_SHARPER = 1.4  # times finer than the scan, along its slice axis
 SHARE = 0.9  # of the borrowed detail that is true of the scan
 
 
@@ -41,6 +44,11 @@ class Guide:
             content.check_intensities(labels_too=True)
             if guide.data.ndim > 3:
                 raise InputError("it is a series; give one volume")
+            across = scan.grid.affine[:3, scan.grid.slice_axis]
+            if np.linalg.norm(np.linalg.solve(guide.grid.affine[:3, :3], across)) < MIN_SHARPER:
+                raise InputError(
+                    "it is no sharper than the scan across the slices; give a finer one, or none"
+                )
             guide = content.standard()
             self.alignment = contrasts.align(scan, guide, smooth=True)
         self.grid = guide.grid
@@ -53,7 +61,13 @@ class Guide:
         sharp, seen = self._on(operator.fine)
         sharp, operator = _translated(sharp, scan, operator), replace(operator, noise=0.0)
         slices = operator.forward(sharp)
-        lost = (sharp - solver(slices, operator)) * _slope(slices, scan, operator) * seen
+        slope = _slope(slices, scan, operator)
+        slope *= _borne_out(slices, scan, operator.coarse, slope) ** 2
+        lost = (
+            (sharp - solver(slices, operator))
+            * resampling.onto(slope, operator.coarse, operator.fine, "linear")
+            * seen
+        )
         return np.float32(SHARE) * (lost - operator.wiener(operator.forward(lost)))
 
     def _on(self, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
@@ -113,7 +127,7 @@ def _translated(guide: np.ndarray, scan: np.ndarray, operator: SeparableOperator
 
 
 def _slope(guide: np.ndarray, scan: np.ndarray, operator: SeparableOperator) -> np.ndarray:
-    """Regress the scan's fine detail on the guide's, place by place. The result is on the fine grid."""
+    """Regress the scan's fine detail on the guide's, place by place."""
     grid, voxel = operator.coarse, operator.fine.voxel.min()
     tissue, slope = scan > 2 * AIR, np.zeros_like(scan)
     guide, scan = (x - _smoothed(x, grid, DETAIL) for x in (guide, scan))
@@ -122,7 +136,18 @@ def _slope(guide: np.ndarray, scan: np.ndarray, operator: SeparableOperator) -> 
         power = pool(guide * guide)
         ridge = np.float32(share * SHRINKAGE * (np.median(power[tissue]) if tissue.any() else 0) + 1e-7)
         slope = (pool(guide * scan) + ridge * slope) / (power + ridge)
-    return resampling.onto(slope, grid, operator.fine, "linear")
+    return slope
+
+
+def _borne_out(guide: np.ndarray, scan: np.ndarray, grid: Grid, slope: np.ndarray) -> np.ndarray:
+    """How much of the small structure that the guide predicts the scan shows too, from 0 to 1."""
+    tissue = scan > 2 * AIR
+    guide, scan = (x - _smoothed(x, grid, SPOT) for x in (guide, scan))
+    predicted = slope * guide
+    power = _smoothed(predicted * predicted, grid, 1.0)
+    ridge = np.float32(BENEFIT * (np.median(power[tissue]) if tissue.any() else 0) + 1e-7)
+    share = ((_smoothed(predicted * scan, grid, 1.0) + ridge) / (power + ridge)).clip(0, 1)
+    return ndimage.minimum_filter(share, [1 if axis == grid.thick_axis else 3 for axis in range(3)])
 
 
 def _smoothed(slices: np.ndarray, grid: Grid, sigma: float) -> np.ndarray:

@@ -27,5 +27,9 @@ def test_a_large_movement_between_contrasts_is_recovered(degrees, millimetres):
 def test_a_scan_of_something_else_and_a_mask_are_refused():
     with pytest.raises(api.InputError, match="alignment failed"):
         api.Register(T1)(image_of(rician(phantom((80, 90, 28)), 10), T2.affine))
+    with pytest.raises(api.InputError, match="too little overlaps"):
+        api.Register(T1.slicer[40:52, 50:62, 40:52])(T2)
+    with pytest.raises(api.InputError, match="mask"):
+        api.Register(image_of(T1.get_fdata() > 100, T1.affine))(T2)
     with pytest.raises(api.InputError, match="--transform"):
         api.Register(T1)(image_of(T2.get_fdata() > 100, T2.affine))

@@ -13,7 +13,10 @@ THICK, MOVED = (
     rigid((3, -2, 2), (-2, 3, 1)),
 )
 # In white matter.
-SPOTS = [np.linalg.norm(np.indices(T1.shape).T - at, axis=-1).T < 3 for at in ([47, 28, 32], [44, 44, 34])]
+SPOTS = [
+    radius > np.linalg.norm(np.indices(T1.shape).T - at, axis=-1).T
+    for at, radius in (([47, 28, 32], 2), ([44, 44, 34], 3))
+]
 
 
 def slices(data):
@@ -55,6 +58,11 @@ def test_a_spot_that_only_the_guide_shows_is_not_copied(contrast):
 def test_another_heads_guide_is_refused():
     with pytest.raises(api.InputError, match="its guide.*alignment failed"):
         restored(T2, load(COLIN)[100:164, 40:104, 50:114][:, ::-1])
+
+
+def test_a_guide_with_the_same_thick_slices_is_refused():
+    with pytest.raises(api.InputError, match="no sharper"):
+        api.Infer(guide=slices(T1))(slices(T2))
 
 
 def test_a_guide_of_only_a_part_changes_only_that_part():

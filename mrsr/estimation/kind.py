@@ -14,7 +14,7 @@ MIN_NEGATIVE = 0.002  # the share of a signed map's voxels that are below zero
 FLAT, FLAT_IF_NAMED = 0.4, 0.15
 FEW = 16  # values, fewer than any scan has
 BLOCKY = 0.78  # flatter, along two axes, than a scan enlarged by nearest neighbours
-LINES = 2000  # read along each axis
+LINES = 300  # read along each axis
 WRAP, MIN_WRAPS = (
     0.75,
     0.0005,

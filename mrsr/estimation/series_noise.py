@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from math import prod
 
 import numpy as np
-from scipy import ndimage
 
 from mrsr.estimation.blocks import Blocks, gram
 from mrsr.image.separable import SeparableMap
@@ -64,6 +63,8 @@ class SeriesNoise:
 
     def map(self) -> np.ndarray:
         """The noise at every voxel."""
+        from scipy import ndimage  # only now, since every command would wait for it
+
         nearest = ndimage.distance_transform_edt(~(self.sigmas > 0), return_indices=True)[1]
         smooth = ndimage.median_filter(self.sigmas[tuple(nearest)], 3, mode="mirror")
         spread = SeparableMap([self.blocks.interpolation(axis) for axis in range(3)])

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mrsr.estimation import kind as kinds
-from mrsr.image import background, labels, resampling
+from mrsr.image import background, labels, resampling, separable
 from mrsr.image.kind import Kind
 from mrsr.image.volume import Volume, frames
 from mrsr.utils.errors import InputError
@@ -125,8 +125,12 @@ class Content:
     def masked(self, result: Volume, value: float) -> Volume:
         """Fill the background, wherever it lies on the result's grid, in place."""
         for frame, mask in zip(result.frames, [] if self.mask is None else frames(self.mask), strict=False):
-            inside = resampling.covered(~mask, self.volume.grid, result.grid)
-            np.copyto(frame, np.float32(value), where=np.logical_not(inside, out=inside))
+            tissue = ~mask
+            for box in separable.slabs(frame.shape):
+                slab = result.grid.lattice(frame[box].shape, 1, (box[0].start, 0, 0))
+                np.copyto(
+                    frame[box], np.float32(value), where=~resampling.covered(tissue, self.volume.grid, slab)
+                )
         return result
 
     def _bounds(self) -> tuple[float | None, float | None]:

@@ -34,7 +34,9 @@ def covered(mask: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
     if not turned.is_parallel_to(source):
         return _oblique(mask.view(np.uint8), source, target, order=0).view(bool)
     # Growing last keeps the intermediate masks small.
-    for axis, at in sorted(enumerate(samplings(turned, source)), key=lambda pair: -pair[1].step):
+    for axis, at in sorted(
+        enumerate(samplings(turned, source)), key=lambda pair: pair[1].count / pair[1].length
+    ):
         if not at.is_identity:
             below, above = (np.round(at.positions + side * TOLERANCE).astype(int) for side in (-1, 1))
             before, mask = mask, mask.take(below, axis, mode="clip")

@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[2]
         ("--help", "numpy"),
         ("infer --model wiener --factor 2 {0} {1}", "torch"),
         ("downsample --factor 2 {0} {1}", "torch"),
-        ("downsample --factor 2 {0} {1}", "scipy"),
+        ("downsample --factor 2 {0} {1}", "scipy.ndimage"),
         ("metrics --reference {0} {0}", "torch"),
         ("info {0} unet", "torch"),
         ("denoise --method patch-pca {0} {1}", "torch"),

@@ -134,7 +134,7 @@ def _slope(guide: np.ndarray, scan: np.ndarray, operator: SeparableOperator) -> 
     for window, share in zip(WINDOWS, (0.1, 1), strict=True):
         pool = resampling.pooling(grid, grid, window * voxel)
         power = pool(guide * guide)
-        ridge = np.float32(share * SHRINKAGE * (np.median(power[tissue]) if tissue.any() else 0) + 1e-7)
+        ridge = _ridge(power, tissue, share * SHRINKAGE)
         slope = (pool(guide * scan) + ridge * slope) / (power + ridge)
     return slope
 
@@ -145,9 +145,14 @@ def _borne_out(guide: np.ndarray, scan: np.ndarray, grid: Grid, slope: np.ndarra
     guide, scan = (x - _smoothed(x, grid, SPOT) for x in (guide, scan))
     predicted = slope * guide
     power = _smoothed(predicted * predicted, grid, 1.0)
-    ridge = np.float32(BENEFIT * (np.median(power[tissue]) if tissue.any() else 0) + 1e-7)
+    ridge = _ridge(power, tissue, BENEFIT)
     share = ((_smoothed(predicted * scan, grid, 1.0) + ridge) / (power + ridge)).clip(0, 1)
     return ndimage.minimum_filter(share, [1 if axis == grid.thick_axis else 3 for axis in range(3)])
+
+
+def _ridge(power: np.ndarray, tissue: np.ndarray, share: float) -> np.float32:
+    """A `share` of the typical power in tissue, and never zero."""
+    return np.float32(share * (np.median(power[tissue]) if tissue.any() else 0) + 1e-7)
 
 
 def _smoothed(slices: np.ndarray, grid: Grid, sigma: float) -> np.ndarray:

@@ -74,7 +74,7 @@ class Upsampler:
             return labels.onto(volume, target, provenance)
         if self.model in registry.INTERPOLATORS:
             self.reserve(volume, target, copies=1)
-            interpolated = partial(self.frame, source=volume.grid, target=target, parameters=None)
+            interpolated = partial(resampling.onto, source=volume.grid, target=target, method=self.model)
             return content.restored(
                 content.continued(content.standard()).map(interpolated, target, provenance)
             )
@@ -132,8 +132,9 @@ class Upsampler:
     ) -> AcquisitionParameters:
         """Only interpolate where the model would do no better."""
         # A t-map's noise is a part of what it says, and a CT's bone would ring through its soft tissue.
-        noisy = not acquisition.recorded(volume).noise and _too_noisy(parameters, volume)
-        if content.kind is Kind.SIGNED and (noisy or content.is_ct):
+        if content.kind is Kind.SIGNED and (
+            content.is_ct or (not acquisition.recorded(volume).noise and _too_noisy(parameters, volume))
+        ):
             return AcquisitionParameters((SMOOTH,) * 3, 0.0, Origin.VOXELS, unfamiliar=True)
         if (network := getattr(self.solver, "network", None)) and not network.informed:
             # Not told which it has, it would take point samples' soft first estimate for a blurred scan's.
@@ -168,12 +169,12 @@ class Upsampler:
         scan: np.ndarray,
         source: Grid,
         target: Grid,
-        parameters: AcquisitionParameters | None,
+        parameters: AcquisitionParameters,
         solver: Solver | None = None,
         guide: "Guide | None" = None,
     ) -> np.ndarray:
         """Restore one 3D scan, with another `solver` than the model's if given."""
-        if parameters is None or self.model in registry.INTERPOLATORS:
+        if self.model in registry.INTERPOLATORS:
             return resampling.onto(scan, source, target, self.model)
         if parameters.unfamiliar:
             return resampling.onto(scan, source, target, "spline")

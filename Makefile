@@ -14,6 +14,7 @@ $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet $(TORCH)
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q mrsr  # as pip does for any other install
 	touch $@
 
 demo: $(READY)

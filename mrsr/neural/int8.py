@@ -1,12 +1,12 @@
 """Convolutions in 8-bit integers, which a processor with VNNI runs twice as fast as bfloat16.
 
-Each convolution takes its scale from the range of its own input, so nothing is clipped, and any
+They run a slab at a time. Each slab takes its scale from its own range, so nothing is clipped, and any
 checkpoint works without calibration.
 """
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
+from functools import cache, partial
 from math import isfinite
 from typing import Any
 
@@ -14,18 +14,20 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from mrsr.neural import device
+from mrsr.neural import device, slabs
+from mrsr.neural.networks import blocks
+from mrsr.neural.networks.blocks import Weights
 
 MIN_VOXELS = 64**3  # in a smaller tile, rounding the kernels takes most of the time saved
 MIN_OUTPUTS = 12  # channels; a layer with fewer draws the image, and is kept precise
-MAX_CREST = 9.2  # a kernel with a higher peak would lose over 3 % in rounding
+MAX_CREST = 9.2  # a more peaked kernel would lose over 3 % in rounding, so its central taps are kept precise
 CACHED = 2**17  # values, which are rounded together while they are in the processor's cache
 ONES = [1, 1, 1]
 
 
 def convolutions(tile: Tensor, min_inputs: int) -> AbstractContextManager[object]:
     """While this lasts, 3x3x3 convolutions of at least `min_inputs` channels run in int8, if that pays."""
-    pays = tile.device.type == "cpu" and tile.numel() >= MIN_VOXELS and is_available()
+    pays = tile.is_cpu and len(tile) == 1 and tile[0, 0].numel() >= MIN_VOXELS and is_available()
     return _Convolutions(min_inputs) if pays else nullcontext()
 
 
@@ -45,28 +47,49 @@ def is_available() -> bool:
 
 def conv3d(x: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
     """A 3x3x3 convolution with a padding of 1."""
-    x = x.contiguous(memory_format=torch.channels_last_3d)
-    values = x.movedim(1, -1).view(-1)
-    low, high = map(float, values.aminmax())
-    # One of the 255 steps is left over, so that rounding cannot pass either end.
-    step = (max(high, 0) - min(low, 0)) / 254
-    if not (isfinite(step) and step > 1e-30):
-        return torch.conv3d(x, kernel, bias, padding=1)
-    zero = round(0.5 - min(low, 0) / step)
-    levels = torch.empty_like(x, dtype=torch.int8)
-    for source, target in zip(
-        values.split(CACHED), levels.movedim(1, -1).view(-1).split(CACHED), strict=True
-    ):
-        # torch converts to int8 several times faster than to uint8, which differs by its first bit.
-        target.copy_(source.mul(1 / step).round_().add_(zero - 128).clamp_(-128, 127)).bitwise_xor_(-128)
-    integers, steps = _rounded(kernel)
-    packed = torch.ops.onednn.qconv_prepack(integers, steps, step, zero, ONES, ONES, ONES, 1, list(x.shape))
-    return torch.ops.onednn.qconv_pointwise(
-        *(levels.view(torch.uint8), step, zero),
-        *(packed, steps, torch.zeros_like(steps, dtype=torch.int64), None if bias is None else bias.float()),
-        *(ONES, ONES, ONES, 1),  # stride, padding, dilation and groups
-        *(1.0, 0, device.precision(x.device), "none", [], ""),  # a plain output, with no activation
-    )
+    return slabs.convolved([x], [_Layer(kernel, bias)], len(kernel))
+
+
+class _Layer:
+    """A `slabs.Layer` in int8."""
+
+    def __init__(self, kernel: Tensor, bias: Tensor | None) -> None:
+        self.precise, self.bias = partial(slabs.conv3d, kernel, bias), None if bias is None else bias.float()
+        self.centre: Tensor | None = None
+        if _crest(kernel) > MAX_CREST:
+            self.centre, kernel = kernel[..., 1, 1, 1].T, kernel.clone()
+            kernel[..., 1, 1, 1] = 0
+        self.integers, self.steps = _rounded(kernel)
+        self.packed: Tensor | None = None
+
+    def __call__(self, slab: Tensor) -> Tensor:
+        low, high = map(float, slab.aminmax())
+        # Two of the 255 steps are left over, so that rounding cannot pass either end.
+        step = (max(high, 0) - min(low, 0)) / 253
+        if not (isfinite(step) and step > 1e-30):
+            return self.precise(slab)
+        zero, levels = round(1 - min(low, 0) / step), torch.empty(slab.shape, dtype=torch.int8)
+        for source, target in zip(slab.view(-1).split(CACHED), levels.view(-1).split(CACHED), strict=True):
+            # torch converts to int8 several times faster than to uint8, which differs by its first bit.
+            target.copy_(source.mul(1 / step).round_().add_(zero - 128)).bitwise_xor_(-128)
+        levels = slabs.as_batch(levels.view(torch.uint8))
+        geometry = ONES, slabs.PADDING, ONES, 1  # stride, padding, dilation and groups
+        if self.packed is None:
+            self.packed = torch.ops.onednn.qconv_prepack(
+                self.integers, self.steps, step, zero, *geometry, list(levels.shape)
+            )
+        output = torch.ops.onednn.qconv_pointwise(
+            *(levels, step, zero),
+            *(self.packed, self.steps, torch.zeros_like(self.steps, dtype=torch.int64), self.bias),
+            *geometry,
+            *(1.0, 0, device.precision(slab.device), "none", [], ""),  # a plain output, with no activation
+        )
+        output = slabs.as_planes(output)
+        if self.centre is not None:
+            output.view(-1, output.shape[3]).addmm_(
+                slab[1:-1].flatten(0, 2).to(output), self.centre.to(output)
+            )
+        return output
 
 
 def _rounded(kernel: Tensor) -> tuple[Tensor, Tensor]:
@@ -95,7 +118,12 @@ class _Convolutions(TorchFunctionMode):
         self, function: Callable[..., Any], _types: object, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
         kwargs = kwargs or {}
-        return (self._conv3d if function is torch.conv3d else function)(*args, **kwargs)
+        own = {torch.conv3d: self._conv3d, blocks.two_convs: self._two_convs}
+        return own.get(function, function)(*args, **kwargs)  # type: ignore[operator]
+
+    def _suits(self, kernel: Tensor) -> bool:
+        outputs, inputs, *_ = kernel.shape
+        return inputs >= self.min_inputs and outputs >= MIN_OUTPUTS
 
     def _conv3d(
         self,
@@ -107,8 +135,11 @@ class _Convolutions(TorchFunctionMode):
         dilation: Any = 1,
         groups: int = 1,
     ) -> Tensor:
-        outputs, inputs, *sides = weight.shape
-        plain = sides == [3, 3, 3] and all(n in (1, (1, 1, 1)) for n in (stride, padding, dilation, groups))
-        if plain and inputs >= self.min_inputs and outputs >= MIN_OUTPUTS and _crest(weight) < MAX_CREST:
+        plain = all(n in (1, (1, 1, 1)) for n in (len(input), stride, padding, dilation, groups))
+        if plain and weight.shape[2:] == (3, 3, 3) and self._suits(weight):
             return conv3d(input, weight, bias)
         return torch.conv3d(input, weight, bias, stride, padding, dilation, groups)
+
+    def _two_convs(self, *images: Tensor, first: Weights, second: Weights, residual: bool) -> Tensor:
+        one, two = (_Layer(*w) if self._suits(w[0]) else partial(slabs.conv3d, *w) for w in (first, second))
+        return slabs.convolved(images, [lambda slab: one(slab).relu_(), two], len(second[0]), residual)

@@ -191,13 +191,14 @@ def _spare_anatomy(
     image: np.ndarray, scan: np.ndarray, grid: Grid, sigma: float, scale: Scale, rician: bool
 ) -> None:
     """Take back, in `image`, the part of a network's correction that may be anatomy."""
-    from mrsr.classical import sparing  # only now, since every command would wait for scipy
 
     def rise(value: float, ends: tuple[float, float]) -> float:
         return float(np.interp(value, ends, (0, 1)))
 
     level = sigma / scale.span
     if share := rise(grid.voxel.max(), THICK) * (1 - rise(level, HEAVY)):
+        from mrsr.classical import sparing  # only now, since every scan would wait for scipy
+
         sparing.give_back(image, scan, sigma, rician, share)
     if doubt := rise(grid.voxel.min(), COARSE) * (1 - rise(level, FAINT)):
         image -= scan

@@ -46,7 +46,7 @@ def test_a_blank_input_gives_the_bias():
 def test_other_convolutions_are_left_alone(layer):
     x = torch.rand(1, layer.in_channels, 5, 6, 7)
     with torch.inference_mode():
-        with int8.convolutions(torch.empty(int8.MIN_VOXELS), 6):
+        with int8.convolutions(torch.empty(1, 1, int8.MIN_VOXELS), 6):
             found = layer(x)
         assert torch.equal(found, layer(x))
 
@@ -73,9 +73,9 @@ def test_it_costs_under_a_twentieth_of_a_decibel(model, side, monkeypatch):
     assert 0 < abs(10 * np.log10(errors[1] / errors[0])) < 0.05
 
 
-def test_a_kernel_that_rounding_would_spoil_is_left_alone():
-    x, kernel = torch.rand(1, 12, 5, 6, 7), torch.rand(12, 12, 3, 3, 3)
-    kernel[:, 0, 1, 1, 1] = 300
-    with int8.convolutions(torch.empty(int8.MIN_VOXELS), 6):
-        found = torch.conv3d(x, kernel, padding=1)
-    assert torch.equal(found, torch.conv3d(x, kernel, padding=1))
+@needs_vnni
+def test_a_kernel_that_rounding_would_spoil_keeps_its_small_taps():
+    x, kernel = torch.rand(1, 12, 5, 6, 7), torch.randn(12, 12, 3, 3, 3)
+    kernel[:, 0, 1, 1, 1], x[:, 0] = 300, 0
+    expected = torch.conv3d(x, kernel, padding=1)
+    assert (int8.conv3d(x, kernel) - expected).norm() < 0.02 * expected.norm()

@@ -34,7 +34,7 @@ class Network(nn.Module):
     ) -> list[Tensor]:
         """Run inside a wrapper. A network that takes a plain image sees the bands summed.
 
-        `with_error` asks for the log of the output's error as a second output.
+        `with_error` asks for the log of the output's error as a second output. `bands` may be emptied.
         """
         return self(sum(bands[1:], bands[0]))
 

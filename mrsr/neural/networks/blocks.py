@@ -2,14 +2,42 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import conv3d
+from torch.overrides import handle_torch_function, has_torch_function
+
+Weights = tuple[Tensor, Tensor]  # a kernel and its bias
 
 
 def conv(inputs: int, outputs: int) -> nn.Conv3d:
     return nn.Conv3d(inputs, outputs, 3, padding=1)
 
 
-def double_conv(inputs: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(conv(inputs, outputs), nn.ReLU(True), conv(outputs, outputs), nn.ReLU(True))
+def two_convs(*images: Tensor, first: Weights, second: Weights, residual: bool = False) -> Tensor:
+    """Two 3x3x3 convolutions, with a ReLU between, of the channels of `images`.
+
+    With `residual`, the one image is added to the result, and may be written over.
+    """
+    if has_torch_function(images):  # so that `int8` can run the two as one
+        return handle_torch_function(
+            two_convs, images, *images, first=first, second=second, residual=residual
+        )
+    x = torch.cat(images, 1) if len(images) > 1 else images[0]
+    output = conv3d(conv3d(x, *first, padding=1).relu_(), *second, padding=1)
+    return output.add_(x) if residual else output
+
+
+class DoubleConv(nn.Sequential):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(conv(inputs, outputs), nn.ReLU(), conv(outputs, outputs), nn.ReLU())
+
+    def forward(self, *images: Tensor) -> Tensor:
+        first, _, second, _ = self
+        return two_convs(*images, first=weights(first), second=weights(second)).relu_()
+
+
+def weights(layer: nn.Module) -> Weights:
+    kernel, bias = layer.parameters()
+    return kernel, bias
 
 
 def _cells(x: Tensor) -> Tensor:
@@ -37,17 +65,21 @@ def unshuffle(x: Tensor) -> Tensor:
 def fold(images: list[Tensor], dtype: torch.dtype) -> Tensor:
     """`unshuffle` of one-channel images joined, several times faster, and with no gradient."""
     # Neighbours along z stay together, so each pair moves as one integer.
-    pairs = [
-        image.to(dtype).contiguous().view(torch.int32 if dtype.itemsize == 2 else torch.int64)
-        for image in images
-    ]
+    pairs = [image.to(dtype).contiguous().view(_pair(dtype)) for image in images]
     corners = [pair[:, 0, x::2, y::2] for pair in pairs for x in (0, 1) for y in (0, 1)]
     return torch.stack(corners, -1).view(dtype).movedim(-1, 1)
+
+
+def _pair(dtype: torch.dtype) -> torch.dtype:
+    return torch.int32 if dtype.itemsize == 2 else torch.int64
 
 
 def shuffle(x: Tensor) -> Tensor:
     """The inverse of `unshuffle`."""
     batch, _, a, b, c = x.shape
+    if not x.requires_grad and x.stride(1) == 1:  # as in `fold`
+        pairs = x.movedim(1, -1).view(_pair(x.dtype)).unflatten(-1, (-1, 2, 2)).permute(0, 4, 1, 5, 2, 6, 3)
+        return pairs.flatten().view(x.dtype).view(batch, -1, 2 * a, 2 * b, 2 * c)
     cells = x.unflatten(1, (-1, 2, 2, 2)).permute(0, 1, 5, 2, 6, 3, 7, 4)
     return cells.reshape(batch, -1, 2 * a, 2 * b, 2 * c)
 

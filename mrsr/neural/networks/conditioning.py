@@ -18,6 +18,7 @@ FREQUENCIES = (0.5, 0.85, 1.3)
 PER_AXIS = 2 + len(FREQUENCIES)
 ROUGHNESSES = 6  # of the noise along each axis, then of the anatomy
 MAX_IN_PLANE = 2.6  # the factor within a stack's slices
+EVERY = slice(None)
 WHITE = 1.15  # the roughness of white noise
 
 
@@ -29,6 +30,7 @@ class AcquisitionConditioning:
     vector: Tensor  # batch, SIZE: factors, blurs and noise
     projections: list[Tensor]  # an axis each, (batch, n, n): the operator's `projection`
     is_stack: tuple[bool, ...]  # a tile each, and kept on the host: whether it is of thick slices
+    axes: tuple[int, ...] = (0, 1, 2)  # along any other, no projection changes anything
 
     @classmethod
     def from_operator(cls, operator: SeparableOperator, signed: bool, device: torch.device) -> Self:
@@ -47,7 +49,7 @@ class AcquisitionConditioning:
             return torch.tensor(np.array([values]), dtype=torch.float32, device=device)
 
         projections = [batched(p) for p in operator.projection.dense(operator.fine.shape)]
-        return cls(batched(vector), projections, (is_stack(operator),))
+        return cls(batched(vector), projections, (is_stack(operator),), tuple(operator.sampled_axes or [2]))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -73,11 +75,14 @@ class AcquisitionConditioning:
         x, y, z = (p.diagonal(0, 1, 2) * steps[:, [axis]] - 1 for axis, p in enumerate(self.projections))
         return (x[:, :, None, None] + y[:, None, :, None] + z[:, None, None])[:, None]
 
-    def project(self, image: Tensor) -> Tensor:
-        """Return the part of `image` (batch, channel, x, y, z) that the scanner measures."""
+    def project(self, image: Tensor, planes: slice = EVERY) -> Tensor:
+        """Return, in those `planes`, the part of `image` (batch, channel, x, y, z) that is measured."""
         # A lone matrix takes a faster path than a batch of one.
-        matrices = [p[:, None] if len(p) > 1 else p[0] for p in self.projections]
-        return separable.apply([matrix.to(image.dtype) for matrix in matrices], image)
+        matrices = [(p[:, None] if len(p) > 1 else p[0]).to(image.dtype) for p in self.projections]
+        x, y, z = (m if axis in self.axes else None for axis, m in enumerate(matrices))
+        if x is None:
+            return separable.apply([x, y, z], image[:, :, planes])
+        return separable.apply([x[..., planes, :], y, z], image)
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from torch.nn.functional import conv3d
 
 from mrsr.neural import device
 from mrsr.neural.networks.base import Network
-from mrsr.neural.networks.blocks import conv, fold, shuffle, unshuffle
+from mrsr.neural.networks.blocks import conv, fold, shuffle, two_convs, unshuffle, weights
 from mrsr.neural.networks.conditioning import AcquisitionConditioning, NoiseConditioning
 from mrsr.neural.networks.equivariance import GROUP
+from mrsr.neural.slabs import plus
 
 EMBEDDING = 64
 TYPICAL_LOG_ERROR = -3.5
@@ -34,8 +35,10 @@ class Block(nn.Module):
         # Modulating each image's kernels saves a pass over its voxels.
         kernels = self.first.weight * gain[..., None, None, None, None]
         biases = self.first.bias * gain + shift
+        if len(x) == 1:
+            return two_convs(x, first=(kernels[0], biases[0]), second=weights(self.second), residual=True)
         parts = [conv3d(*each, padding=1) for each in zip(x.split(1), kernels, biases, strict=True)]
-        return self.second((torch.cat(parts) if len(parts) > 1 else parts[0]).relu_()).add_(x)
+        return self.second(torch.cat(parts).relu_()).add_(x)
 
 
 class Feedback(nn.Module):
@@ -49,7 +52,8 @@ class Feedback(nn.Module):
         self.draft, self.absorb = nn.Conv3d(width, 2 * GROUP, 1), nn.Conv3d(2 * GROUP, width, 1)
 
     def forward(self, x: Tensor, conditioning: AcquisitionConditioning) -> Tensor:
-        return self.absorb(unshuffle(conditioning.project(shuffle(self.draft(x))))).add_(x)
+        drafts = shuffle(self.draft(x))
+        return plus(x, lambda a, b: self.absorb(unshuffle(conditioning.project(drafts, slice(2 * a, 2 * b)))))
 
 
 class ErrorHead(nn.Module):
@@ -115,23 +119,24 @@ class Lean(Network):
 
     def from_bands(self, bands: list[Tensor], conditioning: Any, with_error: bool = False) -> list[Tensor]:
         embedding = self.embed(conditioning.vector)
-        x = self.stem(fold(bands, device.precision(bands[0].device)))
+        dtype = device.precision(bands[0].device)
+        x = self.stem(fold([bands.pop(0).to(dtype) for _ in range(len(bands))], dtype))
         for number, block in enumerate(self.blocks):
             if number and self.feedback:
                 x = self.feedback[number - 1](x, conditioning)
             if number == 1:
-                x = self._surroundings(x, embedding).add_(x)
+                x = self._with_surroundings(x, embedding)
             x = block(x, embedding)
         output = self.out(x)
         if self.error is None or not (self.training or with_error):
             return [shuffle(output)]
         return [shuffle(output), self.error(x.detach(), output.detach(), embedding.detach(), conditioning)]
 
-    def _surroundings(self, x: Tensor, embedding: Tensor) -> Tensor:
-        x = self.down(x)
+    def _with_surroundings(self, x: Tensor, embedding: Tensor) -> Tensor:
+        deep = self.down(x)
         for block in self.deep:
-            x = block(x, embedding)
-        return self.up(x)
+            deep = block(deep, embedding)
+        return plus(x, lambda a, b: self.up(deep[:, :, a // 2 : b // 2]))
 
     def output_layers(self) -> list[nn.Conv3d]:
         return [self.out] if self.error is None else [self.out, self.error.out]

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from mrsr.neural.networks.base import Network
-from mrsr.neural.networks.blocks import conv, double_conv, shuffle, unshuffle
+from mrsr.neural.networks.blocks import DoubleConv, conv, shuffle, unshuffle
 
 # The paper's text says four levels, but its parameter count needs three.
 WIDTH, LEVELS, BRANCHES = 64, 3, 4
@@ -24,12 +24,12 @@ class Level(nn.Module):
             conv(width, width),
             nn.BatchNorm3d(width),
             nn.ReLU(True),
-            double_conv(width, 2 * width),
+            DoubleConv(width, 2 * width),
             Level(2 * width, below - 1) if below else nn.Identity(),
             conv(2 * width, 8 * width),
         )
         self.decoders = nn.ModuleList(conv(width, width) for _ in range(BRANCHES))
-        self.merge = double_conv((BRANCHES + 1) * width, width)
+        self.merge = DoubleConv((BRANCHES + 1) * width, width)
 
     def forward(self, x: Tensor) -> Tensor:
         encoded = [layer(x).relu_() for layer in self.encoders]
@@ -45,7 +45,7 @@ class ShuffleUNet(Network):
 
     def __init__(self) -> None:
         super().__init__()
-        self.layers = nn.Sequential(double_conv(1, WIDTH), Level(WIDTH, LEVELS - 1), nn.Conv3d(WIDTH, 1, 1))
+        self.layers = nn.Sequential(DoubleConv(1, WIDTH), Level(WIDTH, LEVELS - 1), nn.Conv3d(WIDTH, 1, 1))
 
     def forward(self, image: Tensor) -> list[Tensor]:
         return [self.layers(image)]

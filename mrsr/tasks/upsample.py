@@ -130,10 +130,13 @@ class Upsampler:
             bands=parameters.bands if min(parameters.bands) < 1 else None,
         )
         if self._denoises_first(parameters, masked, content.kind):
-            masked = self._denoiser(masked, overrides.sigma, None, Overrides(kind=content.kind))
-            if masked.provenance and (denoising := masked.provenance.quality):
-                provenance = provenance.measuring(misfit_percent=denoising.misfit_percent)
-            parameters = replace(parameters, noise=0.0)
+            # Some noise is left for the network, since the denoiser takes fine anatomy with it.
+            left = (MAX_NOISE * Scale.from_data(first).span / parameters.noise) ** 2
+            clean = self._denoiser(masked, overrides.sigma, None, Overrides(kind=content.kind))
+            masked = replace(clean, data=clean.data + np.float32(left) * (masked.data - clean.data))
+            if clean.provenance and (denoising := clean.provenance.quality) and denoising.misfit_percent:
+                provenance = provenance.measuring(misfit_percent=(1 - left) * denoising.misfit_percent)
+            parameters = replace(parameters, noise=left * parameters.noise)
         elif overrides.sigma is None and masked.grid.thick_axis is None and prod(masked.grid.shape) < SMALL:
             parameters = replace(parameters, noise=acquisition.recorded(masked).noise)
         # The volumes of a series share their profiles, but not their noise.

@@ -183,10 +183,15 @@ def test_zero_filled_partitions_are_restored_past_their_band(brain, lean, spline
     assert psnr(lean(low, brain.grid).data, brain.data) > psnr(spline(low, brain.grid).data, brain.data) + 0.7
 
 
-def test_more_noise_than_the_network_knows_is_removed_as_by_denoise(brain, lean):
-    low = replace(coarse(brain, "box", (1, 1, 4), percent=9), provenance=None)
+@pytest.mark.parametrize(
+    ("kind", "factors", "margin"), [("box", (1, 1, 4), -0.1), ("kspace", (2, 2, 2), 0.1)]
+)
+def test_more_noise_than_the_network_knows_is_removed_as_well_as_by_denoise(
+    kind, factors, margin, brain, lean
+):
+    low = replace(coarse(brain, kind, factors, percent=9), provenance=None)
     denoised = Denoiser("net", Runtime(), 1)(low, None, None, Overrides())
-    assert psnr(lean(low).data, brain.data) > psnr(lean(denoised).data, brain.data) - 0.1
+    assert psnr(lean(low).data, brain.data) > psnr(lean(denoised).data, brain.data) + margin
 
 
 def test_removing_noise_keeps_a_faint_lesions_contrast(brain, lean):

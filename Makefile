@@ -21,7 +21,7 @@ demo: $(READY)
 	bin/demo $(COLIN) out/demo
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -2,10 +2,10 @@
 
 import csv
 import io
-import subprocess
 import sys
 from pathlib import Path
 
+import forked
 import nibabel as nib
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -23,7 +23,7 @@ AFFINES = {"straight": STRAIGHT, "flipped": FLIPPED, "oblique": OBLIQUE, "sheare
 
 
 def mrsr(*arguments, stdin=b"", status=0):
-    done = subprocess.run([*MRSR, *map(str, arguments)], input=stdin, capture_output=True)
+    done = forked.run(list(map(str, arguments)), stdin)
     assert done.returncode == status, done.stderr.decode()
     assert b"Traceback" not in done.stderr
     return done

@@ -33,7 +33,7 @@ def test_memory_grows_by_little_more_than_the_input_and_output(command, factor, 
         assert all(b": assumed " in line for line in done.stderr.splitlines())
         return 1024 * int(done.stdout)
 
-    assert 0.9 < (peak(384) - peak(256)) / (4 * (384**3 - 256**3)) < volumes
+    assert 0.9 < (peak(304) - peak(208)) / (4 * (304**3 - 208**3)) < volumes
 
 
 @pytest.mark.parametrize("model", ["spline", "wiener"])

@@ -130,10 +130,8 @@ class Upsampler:
             bands=parameters.bands if min(parameters.bands) < 1 else None,
         )
         if self._denoises_first(parameters, masked, content.kind):
-            # Some noise is left for the network, since the denoiser takes fine anatomy with it.
-            left = (MAX_NOISE * Scale.from_data(first).span / parameters.noise) ** 2
             clean = self._denoiser(masked, overrides.sigma, None, Overrides(kind=content.kind))
-            masked = replace(clean, data=clean.data + np.float32(left) * (masked.data - clean.data))
+            masked, left = _with_some_noise(clean, masked, parameters.noise)
             if clean.provenance and (denoising := clean.provenance.quality) and denoising.misfit_percent:
                 provenance = provenance.measuring(misfit_percent=(1 - left) * denoising.misfit_percent)
             parameters = replace(parameters, noise=left * parameters.noise)
@@ -260,6 +258,15 @@ def _with_figures(result: Volume, solved: Quality) -> Volume:
 
 def _too_noisy(parameters: AcquisitionParameters, volume: Volume) -> bool:
     return parameters.noise > MAX_NOISE * Scale.from_data(volume.frames[volume.first_filled]).span
+
+
+def _with_some_noise(clean: Volume, noisy: Volume, sigma: float) -> tuple[Volume, float]:
+    """Give back a share of what was removed, since fine anatomy went with it. Return that share too."""
+    scale = Scale.from_data(noisy.frames[noisy.first_filled])
+    share = (MAX_NOISE * scale.span / sigma) ** 2
+    # In the dark, what was removed is mostly the Rician bias.
+    shares = ((clean.data - np.float32(scale.floor)) / np.float32(sigma) - 1).clip(0, 1) * np.float32(share)
+    return replace(clean, data=clean.data + shares * (noisy.data - clean.data)), share
 
 
 def _unchanged(content: Content, target: Grid, overrides: Overrides, provenance: Provenance) -> Volume:

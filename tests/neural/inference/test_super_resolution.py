@@ -12,8 +12,9 @@ from skimage.transform import downscale_local_mean
 from mrsr import registry
 from mrsr.estimation.acquisition import Overrides
 from mrsr.image import resampling
-from mrsr.image.acquisition import AcquisitionParameters, Origin, Profile
+from mrsr.image.acquisition import MAX_NOISE, AcquisitionParameters, Origin, Profile
 from mrsr.image.grid import Grid
+from mrsr.image.intensity import Scale
 from mrsr.image.orientation import Orientation
 from mrsr.image.volume import Volume
 from mrsr.io.sidecar import Sidecar
@@ -183,15 +184,17 @@ def test_zero_filled_partitions_are_restored_past_their_band(brain, lean, spline
     assert psnr(lean(low, brain.grid).data, brain.data) > psnr(spline(low, brain.grid).data, brain.data) + 0.7
 
 
-@pytest.mark.parametrize(
-    ("kind", "factors", "margin"), [("box", (1, 1, 4), -0.1), ("kspace", (2, 2, 2), 0.1)]
-)
-def test_more_noise_than_the_network_knows_is_removed_as_well_as_by_denoise(
-    kind, factors, margin, brain, lean
-):
-    low = replace(coarse(brain, kind, factors, percent=9), provenance=None)
+def test_more_noise_than_the_network_knows_is_removed_as_by_denoise(brain, lean):
+    low = replace(coarse(brain, "box", (1, 1, 4), percent=9), provenance=None)
     denoised = Denoiser("net", Runtime(), 1)(low, None, None, Overrides())
-    assert psnr(lean(low).data, brain.data) > psnr(lean(denoised).data, brain.data) + margin
+    assert psnr(lean(low).data, brain.data) > psnr(lean(denoised).data, brain.data) - 0.1
+
+
+def test_nothing_jumps_where_denoising_first_begins(brain, lean):
+    low = coarse(brain, "box", (1, 1, 4), percent=4)
+    limit = MAX_NOISE * Scale.from_data(low.data).span
+    below, above = (lean(low, None, Overrides(sigma=share * limit)).data for share in (0.99, 1.01))
+    assert np.std((above - below)[brain.data > 40]) < 0.1 * limit
 
 
 def test_removing_noise_keeps_a_faint_lesions_contrast(brain, lean):

@@ -15,8 +15,9 @@ class Specialists(Network):
     def __init__(self, stacks: Network, volumes: Network) -> None:
         super().__init__(**stacks.config, specialists=True)
         self.stacks, self.volumes = stacks, volumes
-        for name in ("multiple", "halo", "values_per_voxel", "int8_inputs", "symmetric", "informed"):
-            setattr(self, name, getattr(stacks, name))
+        for name, default in vars(Network).items():
+            if isinstance(default, int):  # what the trainer and the tiler need to know
+                setattr(self, name, getattr(stacks, name))
 
     def from_bands(self, bands: list[Tensor], conditioning: Any, with_error: bool = False) -> list[Tensor]:
         by_row: dict[int, tuple[Tensor, ...]] = {}

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 PREFERRED = ("ssim", "psnr", "nrmse", "rmse", "mse")
 IDENTITY = ("subject", "method")
 LISTED = 10  # values of a column in a message
+LARGEST = 1e100  # score; far past it, variances and a figure's axes overflow
 # method -> subject -> score
 Methods = dict[str, dict[str, float]]
 
@@ -77,6 +78,11 @@ def read(
     dropped = defaultdict(list)
     for kept in rows:
         subject, method = kept.values(IDENTITY)
+        if LARGEST < abs(kept.score) < math.inf:
+            raise InputError(
+                f"{kept.source}: row {kept.line}: its {metric} of {kept.score:g} is too large to be a score; "
+                "mend it, or empty the cell"
+            )
         if math.isfinite(kept.score):
             groups[kept.values(by)][method][subject] = kept.score
         else:

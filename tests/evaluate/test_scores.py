@@ -36,6 +36,12 @@ def test_dropped_rows_are_named(read, caplog):
     assert "lost (a)" in caplog.text
 
 
+@pytest.mark.parametrize("score", ["1.7e308", "-1e200"])
+def test_a_score_whose_variance_would_overflow_is_refused(read, score):
+    with pytest.raises(InputError, match=r"row 12: its psnr .* too large"):
+        read(CLEAN + f"huge,a,{score}\n")
+
+
 def test_groups_are_in_numerical_order_however_their_factors_are_spelt(read):
     text = "subject;method;factor;psnr;ssim\ns;a;10;1;2\ns;a;2,0;3;4\nt;a;2;5;6\n"
     found = read(text, by=["Factor"])

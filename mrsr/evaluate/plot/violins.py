@@ -66,7 +66,8 @@ def _violins(axes: Axes, group: Methods, methods: list[str], lines: bool) -> Non
         values, colour = np.array(list(group[method].values())), look(place)["color"]
         if len(values) >= FEWEST and np.ptp(values) > 0:
             along = np.linspace(values.min(), values.max(), 100)
-            density = gaussian_kde(values)(along)
+            # From 0 to 1, since the variance of tiny scores rounds to zero.
+            density = gaussian_kde((values - values.min()) / np.ptp(values))(np.linspace(0, 1, len(along)))
             half = 0.38 * density / density.max()
             axes.fill_between(along, place - half, place + half, color=colour, alpha=0.25, linewidth=0)
         dots.append({subject: (score, place + offset[subject]) for subject, score in group[method].items()})

@@ -40,6 +40,12 @@ def test_lines_join_the_dots_of_one_subject_whatever_the_order_of_the_rows():
     assert len(drawn(lines=False).axes[0].collections) == 4
 
 
+def test_scores_too_small_to_have_a_variance_still_get_a_violin():
+    tiny = {"a": {subject: 1e-300 * n for n, subject in enumerate("stuv")}}
+    violins.draw(figure := Figure(), Scores("mse", (), {(): tiny}), Size())
+    assert figure.axes[0].collections[0].get_paths()[0].vertices[:, 1].max() == pytest.approx(0.38)
+
+
 def test_p_stands_only_where_there_was_a_test():
     figure = drawn(comparison=stats.against(SCORES, "a", None))
     first, second = figure.axes

@@ -37,13 +37,16 @@ class Stacks(batch.Scans):
         self.check_one_pipe(*partners, *kept)
         batch.check_apart(target, [], [first, *partners, *kept])
         (job,) = replace(self, paths=(first, target)).plan(LABELS, second, [*partners, *kept])
-        earlier = None
-        if not self.force and not files.is_stream(target):
-            with suppress(InputError):
-                earlier = images.read_provenance(target)
-        # Were OUT forgotten, the last stack would be taken for it.
-        if earlier and earlier.command in ("denoise", "downsample"):
-            raise InputError(f"{target}: it may be a stack; name the output last, or replace it with --force")
+        # Were an output's name forgotten, a stack would be taken for it.
+        for path, remedy in zip(
+            job.targets, ("name the output last", "give --uncertainty a name"), strict=False
+        ):
+            earlier = None
+            if not self.force and not files.is_stream(path):
+                with suppress(InputError):
+                    earlier = images.read_provenance(path)
+            if earlier and earlier.command in ("denoise", "downsample"):
+                raise InputError(f"{path}: it may be a stack; {remedy}, or replace it with --force")
         return [replace(job, partners=tuple(partners))]
 
 
@@ -94,6 +97,10 @@ def fuse(
     """
     if masks and stacks.out_dir:
         raise click.UsageError("--mask is one session's, so it cannot go with --out-dir")
+    if report and files.suffix(report):
+        raise click.UsageError(
+            f"--report writes a table, and {report} is a scan's name; give one like stacks.csv"
+        )
     if stacks.shard and report not in (None, files.PIPE):
         raise click.UsageError("shards would share --report; gather it afterwards, with --skip-existing")
 

@@ -18,7 +18,7 @@ TELLS_APART = re.compile(r"_(acq|run|chunk)-[^_]+")  # the entities in which one
 def gathered(jobs: Sequence[Job]) -> list[Job]:
     """Return a job for each set of stacks, given one for each scan. The first by name leads."""
     sets: dict[tuple[Path, str], list[Job]] = {}
-    for job in sorted(jobs, key=lambda job: job.source):
+    for job in sorted(jobs, key=_by_name):
         if not job.roots or not bids.is_name(stem := files.stem(job.source)):
             raise InputError(
                 f"{job.source}: --out-dir finds a session's stacks by their BIDS names, in a folder; "
@@ -35,6 +35,11 @@ def gathered(jobs: Sequence[Job]) -> list[Job]:
         for first, *rest in sets.values()
         if rest
     ]
+
+
+def _by_name(job: Job) -> str:
+    """With numbers in their own order, so that run-10 follows run-1 and run-2."""
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(12), job.source)
 
 
 def _shared(target: str) -> str:

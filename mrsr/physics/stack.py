@@ -13,6 +13,8 @@ from mrsr.image.grid import Grid, Sampling, samplings
 
 SAME_SIZE = 1.1  # pixels and voxels within this ratio hold the same detail
 STRIPPED = 0.25  # a stack with less than this share of zeros was padded, and not stripped, to get them
+# Anatomy that was stripped leaves more zeros than this in the box around it: an ellipse leaves 0.21.
+OBLONG = 0.15
 EDGE = 4  # pixels over which a slice's weight fades in from its border
 
 
@@ -57,6 +59,15 @@ class Stack:
     @cached_property
     def _coefficients(self) -> list[np.ndarray]:
         return [ndimage.spline_filter(plane, output=np.float32) for plane in np.moveaxis(self.data, 2, 0)]
+
+
+def field_of_view(slices: np.ndarray) -> tuple[slice, ...]:
+    """The rows and columns that were imaged. Some scanners pad an oblong with zeros, to make a square."""
+    (box,) = ndimage.find_objects(slices.any(axis=2).view(np.uint8))
+    inside = slices[box]
+    # A few blank lines are distortion correction's, which `unpadded` deals with.
+    padded = inside.size < 0.9 * slices.size and np.mean(inside == 0) < OBLONG
+    return box if padded else tuple(slice(0, n) for n in slices.shape[:2])
 
 
 def unpadded(slices: np.ndarray, grid: Grid) -> np.ndarray | None:

@@ -5,15 +5,42 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from mrsr.image.field import Field, pooled
+from mrsr.image.field import Field, pooled, transformed
 from mrsr.image.grid import Grid
-from mrsr.physics.stack import Placement
-from mrsr.registration.comparison import Comparison
+from mrsr.physics.stack import Placement, Stack
+from mrsr.registration.comparison import Comparison, within
 
 NEAR, FAR, FAR_SHARE = 3.5, 8.0, 0.03  # the bias is pooled by two Gaussians, in its own voxels
 DROPOUT = (0.25, 0.45)  # the log of a slice's gain at which its weight begins to fall, and is zero
 MISFIT = (2.5, 5.0)  # the same for its squared error over that of the slices around
 INVERTED = 3  # times that a negative correlation counts: movement blurs detail, but seldom inverts it
+DARK = 2  # the percentile that stands for the darkest part of what two stacks share
+
+
+def levelled(stack: Stack, first: Stack, sign: int) -> tuple[Stack, float]:
+    """Return `stack`, times `sign`, with the levels that `first` has where both lie; and the factor used.
+
+    It is for signed stacks, whose sign and zero each depend on what it covers. No gain mends that.
+    Their means and dark ends hardly depend on movement, so the headers' positions serve.
+    """
+    pair, sigma = (first, stack), max(first.thickness, stack.thickness) / 2
+    coarse = stack.grid.with_voxel(sigma)
+    points = transformed(coarse.affine, np.indices(coarse.shape, np.float32).reshape(3, -1))
+    points = points[:, within(points, [first.grid]) & within(points, [stack.grid])]
+    (target, blank), (own, own_blank) = (
+        Field(
+            ndimage.gaussian_filter(np.stack([s.data, s.data == 0]), (0, *sigma / s.grid.voxel)), s.grid
+        ).at(points)
+        for s in pair
+    )
+    shared = blank + own_blank < 0.05
+    target, own = target[shared], sign * own[shared]
+    if not (shared.any() and np.ptp(target) and np.ptp(own)):
+        return stack, 1.0
+    dark, own_dark = (float(np.percentile(values, DARK)) for values in (target, own))
+    factor = float((target.mean() - dark) / (own.mean() - own_dark))
+    data = np.where(stack.data == 0, 0, (sign * stack.data - own_dark) * factor + dark)
+    return replace(stack, data=data), factor
 
 
 def with_bias(placement: Placement, comparison: Comparison, lattice: Grid) -> Placement:

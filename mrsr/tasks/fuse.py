@@ -19,7 +19,8 @@ from mrsr.image.kind import Kind
 from mrsr.image.orientation import Orientation
 from mrsr.image.provenance import Provenance
 from mrsr.image.volume import Volume
-from mrsr.physics.stack import Stack, unpadded
+from mrsr.physics.stack import Stack, field_of_view, unpadded
+from mrsr.registration.intensity import levelled
 from mrsr.tasks.upsample import Upsampler
 from mrsr.utils.errors import InputError, concerning
 from mrsr.utils.runtime import Runtime
@@ -61,12 +62,12 @@ class Fuser:
         from mrsr.neural.fusion import pipeline
 
         first = sources[0]
-        # Sums round by their order, so the stacks after the first are put in one of their own.
-        order = [0, *sorted(range(1, len(sources)), key=lambda n: _digest(sources[n].volume))]
+        order = _order(sources)
         held = INPUT_COPIES * sum(source.volume.data.size for source in sources)
         with concerning(first.name):
             self.budget.reserve(held)
         whole, scales, contents, assumed = zip(*(_stack(sources[n]) for n in order), strict=True)
+        whole, spans = _on_one_scale(whole, scales, contents)
         natural = _voxel(whole)
         reduced = (stack.reduced(min([natural, *(like.voxel if like else voxel)])) for stack in whole)
         stacks = [replace(stack, noise=noise.level(stack.data, stack.grid)) for stack in reduced]
@@ -89,17 +90,18 @@ class Fuser:
         with concerning(first.name):
             fusion = pipeline.restore(stacks, placements, working, self._upsample, self.prior, with_deviation)
 
-        for row, stack, scale, weight in zip(rows, stacks, scales, fusion.weights.tolist(), strict=True):
-            row["gain"] = float(f"{row['gain'] * scale.span / scales[0].span:.4g}")
+        for row, stack, span, weight in zip(rows, stacks, spans, fusion.weights.tolist(), strict=True):
+            row["gain"] = float(f"{row['gain'] * span / spans[0]:.4g}")
             row |= {"noise_percent": round(100 * stack.noise, 2), "weight": round(weight, 3)}
         provenance = replace(
             self.provenance, kind=contents[0].kind, stacks=[rows[n] | assumed[n] for n in np.argsort(order)]
         )
         unit = _placed(fusion.image, working, target)
         image, empty = Volume(unit, target, first.volume.header, provenance), unit == 0
-        scales[0].from_unit(unit)
+        scales[0].from_unit(unit)[empty] = 0
         image = replace(contents[0], mask=None).restored(image)
-        image.data[empty] = 0 if contents[0].saturated else contents[0].background
+        if contents[0].mask is not None:
+            image.data[empty] = 0 if contents[0].saturated else contents[0].background
         if fusion.deviation is None:
             return [image]
         deviation = _placed(fusion.deviation, working, target) * np.float32(scales[0].span)
@@ -122,28 +124,48 @@ def _stack(source: Source) -> tuple[Stack, Scale, Content, dict[str, str]]:
     with concerning(source.name):
         if volume.data.ndim > 3:
             raise InputError(f"it is a series of {len(volume.frames)} volumes; give one volume a stack")
-        if grid.shape[2] < MIN_SLICES or min(grid.shape[:2]) < MIN_PIXELS:
-            raise InputError(
-                f"it is {volume.grid}, and a stack needs {MIN_SLICES} slices of {MIN_PIXELS} pixels a side"
-            )
+        _check_size(grid, f"it is {volume.grid}")
         if not np.ptp(volume.data):
             raise InputError("it is blank; leave it out")
         content = Content.from_volume(volume, overrides.kind, overrides.named_kind)
-        if content.kind in (Kind.LABELS, Kind.PHASE):
-            raise InputError(f"it holds {content.kind}, not a scan; leave it out, or give a mask by --mask")
+        if content.kind is Kind.PHASE:
+            raise InputError("it is a phase image, and fusing would ruin its wraps; give the magnitudes")
+        if content.kind is Kind.LABELS:
+            raise InputError("it holds labels, not a scan; leave it out, or give a mask by --mask")
         standard = content.standard()
         parameters = acquisition.resolve(standard, overrides)
+        slices = turn.data(standard.data)
+        rows, columns = field_of_view(slices)
+        slices = slices[rows, columns]
+        grid = grid.lattice(slices.shape, 1, (rows.start, columns.start, 0))
+        _check_size(grid, f"all but {grid} of it is blank")
         mask = None if source.mask is None else _mask(source.mask, grid)
     profile, bands = parameters.profiles[axis], np.take(parameters.bands, turn.order)
     if bands[2] < 1:
         profile = Profile("kspace", 1 / bands[2])
     elif profile == SMOOTH or (parameters.origin is Origin.VOXELS and profile.kind not in SLICE_KINDS):
         profile = Profile(REAL_SLICES)
-    slices = turn.data(standard.data)
     normalised = Normalised.from_scan(slices)
     stack = Stack(source.name, normalised.data, grid, profile, 0, mask, unpadded(slices, grid))
     assumed = {"profile": str(profile), "assumed_from": str(parameters.origin)}
     return stack.reduced(grid.voxel[:2] / bands[:2]), normalised.scale, content, assumed
+
+
+def _check_size(grid: Grid, found: str) -> None:
+    if grid.shape[2] < MIN_SLICES or min(grid.shape[:2]) < MIN_PIXELS:
+        raise InputError(f"{found}, and a stack needs {MIN_SLICES} slices of {MIN_PIXELS} pixels a side")
+
+
+def _on_one_scale(
+    stacks: Sequence[Stack], scales: Sequence[Scale], contents: Sequence[Content]
+) -> tuple[tuple[Stack, ...], list[float]]:
+    """Return the stacks with one zero and one sign, and what 1 then is in each one's own units."""
+    if all(content.kind is Kind.MAGNITUDE for content in contents):
+        return tuple(stacks), [scale.span for scale in scales]
+    first, sign = stacks[0], contents[0].sign
+    rest = [levelled(s, first, sign * c.sign) for s, c in zip(stacks[1:], contents[1:], strict=True)]
+    matched, factors = zip((first, 1.0), *rest, strict=True)
+    return matched, [scale.span / factor for scale, factor in zip(scales, factors, strict=True)]
 
 
 def _mask(mask: Volume, grid: Grid) -> np.ndarray:
@@ -182,5 +204,14 @@ def _placed(data: np.ndarray, working: Grid, target: Grid) -> np.ndarray:
     return result
 
 
-def _digest(volume: Volume) -> bytes:
-    return hashlib.sha256(volume.grid.affine.tobytes() + volume.data.tobytes()).digest()
+def _order(sources: Sequence[Source]) -> list[int]:
+    """Sums round by their order, so the stacks after the first are put in one of their own.
+
+    A copy is refused: it would vouch for its original, and its noise would seem to average out.
+    """
+    numbers: dict[bytes, int] = {}
+    for number, source in enumerate(sources):
+        digest = hashlib.sha256(source.volume.grid.affine.tobytes() + source.volume.data.tobytes()).digest()
+        if (earlier := numbers.setdefault(digest, number)) != number:
+            raise InputError(f"{source.name}: it is the same scan as {sources[earlier].name}; give each once")
+    return [0, *(number for _, number in sorted(numbers.items()) if number)]

@@ -5,6 +5,8 @@ import pytest
 from helpers import image_of, load, mrsr, refusal, rows, voxels
 from stacks import GRID, cut, error, rigid
 
+from mrsr import api
+
 
 @pytest.fixture
 def session(tmp_path):
@@ -37,6 +39,15 @@ def test_a_forgotten_output_replaces_no_stack(session):
     assert "did not make" in refusal("fuse", *session)
     assert b"also an input" in mrsr("fuse", *session, session[1], status=2).stderr
     assert session[1].read_bytes() == before
+
+
+def test_an_option_whose_name_was_forgotten_replaces_no_stack(session, out, tmp_path):
+    made = tmp_path / "coarse.nii.gz"
+    api.Downsample(factor=(1, 1, 2))(cut(0)).to_filename(made)
+    before = made.read_bytes()
+    assert b"a scan's name" in mrsr("fuse", "--report", made, *session, out, status=2).stderr
+    assert "may be a stack" in refusal("fuse", "--uncertainty", made, *session, out)
+    assert made.read_bytes() == before
 
 
 def test_a_data_set_is_fused_a_session_at_a_time_and_again_only_if_a_stack_changed(session, tmp_path):

@@ -26,6 +26,11 @@ def test_stacks_are_gathered_by_session_and_contrast():
     ]
 
 
+def test_the_lowest_run_leads_however_many_there_are():
+    (job,) = gathered(jobs(*(f"sub-1_run-{run}_T2w" for run in (10, 2, 1))))
+    assert [job.source, *job.partners] == [f"in/sub-1_run-{run}_T2w.nii" for run in (1, 2, 10)]
+
+
 @pytest.mark.parametrize(("stems", "reason"), [(("ax", "cor"), "BIDS names"), (("sub-1_T2w",), "two stacks")])
 def test_scans_that_make_no_session_are_refused(stems, reason):
     with pytest.raises(InputError, match=reason):

@@ -1,7 +1,7 @@
 import nibabel as nib
 import numpy as np
 import pytest
-from helpers import image_of, voxels, world
+from helpers import image_of, rician, voxels, world
 from stacks import GRID, INNER, cut, error, rigid, shaken, truth
 
 from mrsr import api
@@ -54,6 +54,11 @@ def test_parallel_stacks_half_a_slice_apart_beat_one(fuse, stacks, alone):
     assert error(voxels(fuse([stacks[0], cut(2, shift=(0, 0, 2))]))) < 0.9 * error(alone)
 
 
+def test_slabs_need_overlap_only_the_first_stack(fuse, stacks, alone):
+    shifted = cut(2, shift=(0, 0, 2))
+    assert error(voxels(fuse([stacks[0], shifted.slicer[:, :, :4], shifted.slicer[:, :, 5:]]))) < error(alone)
+
+
 def test_slices_that_moved_or_went_dark_still_beat_a_still_stack(fuse, alone):
     stacks = [cut(axis, moved=shaken(GRID.shape[axis] // 4, axis)) for axis in (2, 1, 0)]
     voxels(stacks[0])[..., 5] *= 0.3
@@ -104,6 +109,38 @@ def test_a_background_and_stripping_come_back_as_they_were(fuse):
     assert np.abs(result / 500 - truth())[radius < 12].mean() < 0.03
 
 
+def test_signed_stacks_that_cover_different_anatomy_get_one_sign_and_one_zero(fuse):
+    first, other = cut(2), cut(1, shift=(14, -10, -10))
+    result = fuse(
+        [image_of(voxels(first) - 0.6, first.affine), image_of(2 * voxels(other) - 1, other.affine)]
+    )
+    assert error(voxels(result) + 0.6) < 0.02
+
+
+def test_what_no_stack_covers_is_air_in_a_z_scored_scan():
+    def scored(image):
+        head = np.linalg.norm(world(image.shape, image.affine), axis=-1) < 17
+        return image_of(rician(voxels(image) * head, 0.01, 0) * 4 - 1, image.affine)
+
+    result = voxels(api.Fuse(slice_thickness=4)([scored(cut(2)), scored(cut(1, shift=(8, 0, 8)))]))
+    assert result[0, 20, -1] == pytest.approx(-1, abs=0.1)
+
+
+def test_an_oblong_field_of_view_padded_to_a_square_is_fused_as_if_cropped(fuse):
+    padded = cut(1)
+    voxels(padded)[:9] = voxels(padded)[-9:] = 0
+    result = voxels(fuse([cut(2), padded]))
+    np.testing.assert_allclose(result, voxels(fuse([cut(2), padded.slicer[9:-9]])), atol=0.02)
+
+
+@pytest.mark.parametrize("place", [0, 2])
+def test_a_stranger_is_named_and_not_a_stack_that_was_compared_with_it(fuse, place):
+    given = [cut(2), cut(2, shift=(0, 0, 1))]
+    given.insert(place, cut(1, moved=rigid((70, 40, 90), (15, -20, 10))))
+    with pytest.raises(api.InputError, match=f"^stack {place + 1}: it does not match"):
+        fuse(given)
+
+
 def moved_away(image):
     return image_of(voxels(image), rigid(shift=(300, 0, 0)) @ image.affine)
 
@@ -114,6 +151,7 @@ def moved_away(image):
         (moved_away, "too little anatomy"),
         (lambda _: cut(0, moved=rigid((70, 40, 90), (15, -20, 10))), "does not match"),
         (lambda image: image_of(1.3 - voxels(image), image.affine), "does not match"),
+        (lambda _: cut(2), "same scan as stack 1"),
         (lambda image: image_of(0 * voxels(image), image.affine), "blank"),
         (lambda image: image_of(voxels(image) > 0.6, image.affine), "labels"),
         (lambda image: image.slicer[:, :, :1], "needs 3 slices"),

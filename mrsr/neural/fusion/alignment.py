@@ -24,6 +24,7 @@ Step = Callable[[int, Placement, Comparison], Placement]
 COARSE = 0.6  # of the thinnest slice: crossing stacks share little finer detail, so no voxel need be shorter
 COLD_STEPS, WARM_STEPS = 4, 2  # of conjugate gradients, for a new reference and for one brought up to date
 LATTICE = 3  # times the resolution, between the points of a warp or a bias
+GLANCING = 0.05  # of a stack's pixels: too few to place it by
 MARGIN = 4  # voxels around the shared anatomy
 SMOOTHNESS = 200.0  # of a reference
 RESTLESS = 0.15  # the jitter, as a share of the resolution, past which slices count as having moved
@@ -56,6 +57,7 @@ class Alignment:
         planes = [column_axis(grid, self.grid) for grid in self._grids(range(len(stacks)))]
         self.crossed = len(set(planes)) > 1
         planes = planes if self.crossed else [number % 2 for number in range(len(stacks))]
+        planes = [-n if self._stranded(n, planes) else plane for n, plane in enumerate(planes)]
         # The first stack's group comes last, when the others have come to it.
         self.groups = [[n for n, p in enumerate(planes) if p == plane] for plane in dict.fromkeys(planes)][
             ::-1
@@ -182,6 +184,14 @@ class Alignment:
 
     def _grids(self, numbers: Sequence[int]) -> list[Grid]:
         return [self.placements[n].grid(self.stacks[n]) for n in numbers]
+
+    def _stranded(self, number: int, planes: Sequence[int]) -> bool:
+        """Whether a stack of the first's group hardly meets another group, and so needs one of its own."""
+        if not number or planes[number] != planes[0]:
+            return False
+        points = self.pixels[number].placed(self.placements[number])
+        others = self._grids([n for n, plane in enumerate(planes) if plane != planes[0]])
+        return bool(within(points, others).sum() < max(MIN_PIXELS, GLANCING * points.shape[1]))
 
     def _around_shared_anatomy(self, voxel: float) -> Grid:
         shared = []

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 # Real stacks of one person and contrast agree by 0.7 or more; those of two people or contrasts, 0.31 at most.
 REFUSED, DOUBTFUL = 0.6, DOUBTFUL_AGREEMENT
+AKIN = 0.45  # midway from a stranger's agreement to that needed, for stacks that are only roughly aligned
 WARP_CREDIT = 0.3  # the most agreement that a warp may add, since it also makes strangers alike
 # The least noise that stacks are taken to have. Those that needed a warp also differ in ways that none mends.
 MIN_NOISE, MIN_NOISE_WARPED = 0.006, 0.015
@@ -48,7 +49,8 @@ def align(
 ) -> tuple[list[Placement], list[dict[str, Any]]]:
     """Return each stack's placement and summary. Refuse one that cannot be made to match the others."""
     stacks = [replace(stack, noise=max(stack.noise, MIN_NOISE_WARPED)) for stack in stacks]
-    alignment = Alignment(*placed(stacks, voxel, motion != "none"), 2 * voxel, on)
+    stacks, starts = placed(stacks, voxel, motion != "none")
+    alignment = Alignment(stacks, starts, 2 * voxel, on)
     alignment.begin(motion != "none")
     if motion == "slice" and not alignment.crossed:
         log.warning("the stacks are parallel, so each slice's position is a guess; --motion stack is safer")
@@ -60,11 +62,23 @@ def align(
         alignment.measure()
         alignment.agreements = np.minimum(alignment.agreements, rigid + WARP_CREDIT)
 
+    def with_first(number: int) -> float:
+        pair = Alignment([stacks[0], stacks[number]], [starts[0], starts[number]], 2 * voxel, on)
+        pair.begin(motion != "none")
+        pair.measure()
+        return float(pair.agreements[1])
+
     # Two stacks disagree with each other alike, and then the first is not the one to blame.
     worst = int(np.argmin(alignment.agreements + 0.05 * (np.arange(len(stacks)) == 0)))
-    name, found = stacks[worst].name, alignment.agreements[worst]
+    found = np.floor(100 * alignment.agreements[worst]) / 100
+    if len(stacks) > 2 and np.count_nonzero(alignment.agreements < REFUSED) > 1:
+        # A stranger drags down the stacks that were compared with it, so each gets a trial of its own.
+        trials = [with_first(number) for number in range(1, len(stacks))]
+        worst = 1 + int(np.argmin(trials)) if max(trials) >= AKIN else 0
+    name = stacks[worst].name
     if found < REFUSED:
-        advice = "confine the alignment with --mask" if motion in ("auto", "slice") else "use --motion auto"
+        masks = "confine the alignment with --mask" if stacks[0].mask is None else "check the --mask"
+        advice = masks if motion in ("auto", "slice") else "use --motion auto"
         raise InputError(
             f"{name}: it does not match the other stacks (agreement {found:.2f}, where {REFUSED} is needed); "
             f"leave it out if it is of another person or contrast, or else {advice}"

@@ -1,10 +1,10 @@
 """`IN OUT`, or `--out-dir DIR IN...`: the arguments that say which scans to convert, and where to."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -157,6 +157,19 @@ class Outcome:
 
     def check(self) -> None:
         options.fail_on(self.failures, len(self.records) + len(self.failures))
+
+
+def report(help: str) -> Callable[[Any], Any]:
+    """The option --report. Were its value forgotten, a scan would be taken for it."""
+
+    def checked(_context: click.Context, _parameter: click.Parameter, path: str | None) -> str | None:
+        if path and files.suffix(path):
+            raise click.UsageError(
+                f"--report writes a table, and {path} is a scan's name; give one like report.csv"
+            )
+        return path
+
+    return click.option("--report", type=options.FILE, metavar="CSV", callback=checked, help=help)
 
 
 def check_apart(extra: str | None, outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:

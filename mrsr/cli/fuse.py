@@ -69,7 +69,7 @@ class Stacks(batch.Scans):
     help="What to correct. auto corrects each stack, and each slice if they seem to have moved.",
 )
 @click.option("--uncertainty", type=options.FILE, metavar="FILE", help="Also map each voxel's likely error.")
-@click.option("--report", type=options.FILE, metavar="CSV", help="Write what was found of each stack.")
+@batch.report("Write what was found of each stack.")
 @options.gathering(
     "stacks",
     Stacks,
@@ -97,10 +97,6 @@ def fuse(
     """
     if masks and stacks.out_dir:
         raise click.UsageError("--mask is one session's, so it cannot go with --out-dir")
-    if report and files.suffix(report):
-        raise click.UsageError(
-            f"--report writes a table, and {report} is a scan's name; give one like stacks.csv"
-        )
     if stacks.shard and report not in (None, files.PIPE):
         raise click.UsageError("shards would share --report; gather it afterwards, with --skip-existing")
 

@@ -18,7 +18,7 @@ from mrsr.utils.runtime import Runtime
 @click.option("--mean", type=options.FILE, metavar="FILE", help="Also write the restored image.")
 @click.option("--variance", is_flag=True, help="Write the square of the standard deviation.")
 @click.option("--blocks", type=float, metavar="MM", help="Write a coarse map, of blocks this size.")
-@click.option("--report", type=options.FILE, metavar="CSV", help="Write a row of summaries a scan.")
+@batch.report("Write a row of summaries a scan.")
 @click.option(
     "--reference", type=options.FILE, metavar="TRUTH", help="Report how well the map matches the true error."
 )

@@ -16,7 +16,7 @@ TELLS_APART = re.compile(r"_(acq|run|chunk)-[^_]+")  # the entities in which one
 
 
 def gathered(jobs: Sequence[Job]) -> list[Job]:
-    """Return a job for each set of stacks, given one for each scan. The first by name leads."""
+    """Return a job for each set of stacks, given one for each scan. The first by name leads; phase is left out."""
     sets: dict[tuple[Path, str], list[Job]] = {}
     for job in sorted(jobs, key=_by_name):
         if not job.roots or not bids.is_name(stem := files.stem(job.source)):
@@ -24,10 +24,13 @@ def gathered(jobs: Sequence[Job]) -> list[Job]:
                 f"{job.source}: --out-dir finds a session's stacks by their BIDS names, in a folder; "
                 "give the data set's folder and --match, or fuse these as STACK STACK... OUT"
             )
+        if "_part-phase_" in stem:
+            continue
         sets.setdefault((Path(job.targets[0]).parent, TELLS_APART.sub("", stem)), []).append(job)
     alone = [stacks[0].source for stacks in sets.values() if len(stacks) == 1]
     if len(alone) == len(sets):
-        raise InputError(f"{alone[0]}: no session has two stacks of one contrast; `mrsr infer` restores one")
+        name = alone[0] if alone else jobs[0].source
+        raise InputError(f"{name}: no session has two stacks of one contrast; `mrsr infer` restores one")
     if alone:
         log.info("left out %d scans that have no other of their contrast, such as %s", len(alone), alone[0])
     return [

@@ -27,3 +27,9 @@ def test_a_cohort_is_ranked_even_when_resumed(tmp_path):
 def test_outputs_never_share_a_name(scan, out, tmp_path):
     mrsr("uncertainty", "--mean", out, scan, out, status=2)
     mrsr("uncertainty", "--report", scan, save(tmp_path / scan.name, phantom()), out, status=2)
+
+
+def test_a_report_with_no_name_never_replaces_a_scan(scan, scans, tmp_path):
+    before = scan.read_bytes()
+    done = mrsr("uncertainty", "--out-dir", tmp_path / "out", "--report", scan, scans, status=2)
+    assert b"a scan's name" in done.stderr and scan.read_bytes() == before

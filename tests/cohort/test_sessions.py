@@ -16,6 +16,7 @@ def test_stacks_are_gathered_by_session_and_contrast():
         jobs(
             *(f"sub-1_ses-a_acq-{plane}_T2w" for plane in ("sag", "ax", "cor")),
             *(f"sub-1_ses-b_run-{run}_T2w" for run in (1, 2)),
+            *(f"sub-1_ses-b_run-{run}_part-phase_T2w" for run in (1, 2)),
             "sub-1_ses-a_acq-ax_T1w",
             "sub-1_ses-a_acq-ax_ce-gd_T2w",
         )

@@ -16,7 +16,7 @@ TELLS_APART = re.compile(r"_(acq|run|chunk)-[^_]+")  # the entities in which one
 
 
 def gathered(jobs: Sequence[Job]) -> list[Job]:
-    """Return a job for each set of stacks, given one for each scan. The first by name leads; phase is left out."""
+    """Return a job for each set of magnitude stacks, given one for each scan. The first by name leads."""
     sets: dict[tuple[Path, str], list[Job]] = {}
     for job in sorted(jobs, key=_by_name):
         if not job.roots or not bids.is_name(stem := files.stem(job.source)):

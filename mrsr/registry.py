@@ -7,6 +7,7 @@ from mrsr.utils.errors import InputError
 
 WEIGHTS = Path(__file__).parent / "weights"
 DEFAULT, DENOISER = "lean", "net"
+GATE = WEIGHTS / "gate.safetensors"  # the network behind --guide
 
 # The values are for `pkgutil.resolve_name`, so that only what is used gets imported.
 NETWORKS = {

@@ -3,7 +3,7 @@ SHELL := bash
 PACKAGE := rules/../..
 
 SMALL := --patch 20 --batch 4 --validation-patches 48
-all: $(addsuffix .done,estimator lean unet unetmss rrdb spsr net)
+all: $(addsuffix .done,estimator lean gate unet unetmss rrdb spsr net)
 	cp $(^:.done=.safetensors) $(PACKAGE)/mrsr/weights/
 
 single.done:  RUN = --steps 93000
@@ -15,7 +15,7 @@ spsr.done:    RUN = --model spsr $(SMALL) --steps 600 --rate 0.003 --init rrdb.s
 rough.done:   RUN = --task denoise --steps 2000
 net.done:     RUN = --task denoise --steps 65000 --rate 0.004 --init rough.safetensors
 lean.done: single.done
-unet.done: teacher.done
+unet.done gate.done: teacher.done
 unetmss.done: unet.done
 spsr.done: rrdb.done
 net.done: denoised.done
@@ -24,7 +24,7 @@ net.done: denoised.done
 	mrsr train $(RUN) $(TRAIN) --resume --out $*.safetensors $(if $(filter net,$*),denoised,scans)/all.csv
 	touch $@
 
-# --distil learns from the package's own lean.
+# --distil and the gate learn from the package's own lean.
 teacher.done: lean.done
 	cp lean.safetensors $(PACKAGE)/mrsr/weights/
 	touch $@
@@ -36,7 +36,9 @@ denoised.done: rough.done
 	cp scans/all.csv denoised/
 	touch $@
 
+estimator.done: MODULE = training.blur_estimator
+gate.done:      MODULE = guidance.training
 # Python would read the link's `..` by name, and miss its environment.
-estimator.done:
-	"$$(readlink -f $(PACKAGE))/.venv/bin/python" -m mrsr.neural.training.blur_estimator scans/all.csv estimator.safetensors
+estimator.done gate.done: %.done:
+	"$$(readlink -f $(PACKAGE))/.venv/bin/python" -m mrsr.neural.$(MODULE) scans/all.csv $*.safetensors
 	touch $@

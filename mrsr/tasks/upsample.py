@@ -29,6 +29,7 @@ from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
 
 if TYPE_CHECKING:
+    from mrsr.neural.guidance.inference import GuidanceNetwork
     from mrsr.neural.inference.super_resolution import SuperResolutionNetwork
     from mrsr.tasks.guidance import Guide
 
@@ -212,11 +213,17 @@ class Upsampler:
             return None
         from mrsr.tasks.guidance import Guide  # only now, since SimpleITK is slow to load
 
-        return Guide(*guide, scan)
+        return Guide(*guide, scan, self._gate)
+
+    @cached_property
+    def _gate(self) -> "GuidanceNetwork":
+        from mrsr.neural.guidance.inference import GuidanceNetwork
+
+        return GuidanceNetwork(self.runtime, self.budget)
 
     def guided(self, solution: np.ndarray, problem: InverseProblem, guide: "Guide | None") -> np.ndarray:
         if guide and problem.operator.sampled_axes:
-            solution += guide.detail(problem.scan, problem.operator, self.solver)
+            guide.improve(solution, problem.scan, problem.operator)
         return solution
 
 

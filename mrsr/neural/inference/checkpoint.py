@@ -36,6 +36,8 @@ def save(path: Path, metadata: CheckpointMetadata, network: Network) -> None:
 def load(path: Path, device: torch.device, task: str = "super-resolve") -> tuple[CheckpointMetadata, Network]:
     metadata, tensors = read(path)
     with concerning(path):
+        if metadata.task != task and metadata.task == "guide":
+            raise InputError(f"it is the network behind --guide, so it cannot {task}")
         if metadata.task != task and metadata.task in TASKS:
             raise InputError(f"it was trained with --task {metadata.task}, so it cannot {task}")
         if "progress" in metadata.training:

@@ -92,6 +92,13 @@ class DataConsistent(Plain[AcquisitionConditioning]):
         return measured.sub_(output).div_(-GAIN).add_(initial)
 
 
+class Guided(DataConsistent):
+    """The same for a guide's detail. Its input comes in bands already, a channel each."""
+
+    def bands(self, initial: Tensor, conditioning: AcquisitionConditioning | None) -> list[Tensor]:
+        return list(initial.split(1, 1))
+
+
 class NoiseResidual(Plain[NoiseConditioning]):
     """The scan plus a learned correction, which is in units of the noise and so vanishes with it."""
 
@@ -115,7 +122,12 @@ class NoiseResidual(Plain[NoiseConditioning]):
         return estimate.conditioning(conditioning.rician, tuple(slice(0, side) for side in initial.shape[2:]))
 
 
-WRAPPERS: dict[str, Plain[Any]] = {"residual": DataConsistent(), "plain": Plain(), "denoise": NoiseResidual()}
+WRAPPERS: dict[str, Plain[Any]] = {
+    "residual": DataConsistent(),
+    "plain": Plain(),
+    "denoise": NoiseResidual(),
+    "guide": Guided(),
+}
 
 
 def consistency_weight(operator: SeparableOperator, initial: Callable[[], Tensor]) -> Tensor | float:

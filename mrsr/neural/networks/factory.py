@@ -4,6 +4,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from mrsr.neural.networks.base import Network
+from mrsr.neural.networks.gate import Gate
 from mrsr.neural.networks.noise_estimator import NoiseEstimator
 from mrsr.neural.networks.specialists import Specialists
 from mrsr.registry import NETWORKS
@@ -11,6 +12,8 @@ from mrsr.utils.errors import InputError
 
 
 def build(name: str, config: dict[str, Any], task: str = "super-resolve") -> Network:
+    if task == "guide":
+        return Gate(**config)
     own = {key: value for key, value in config.items() if key != "specialists"}
     network = kind(name)(**own)
     if config.get("specialists"):

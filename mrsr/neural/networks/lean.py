@@ -21,6 +21,11 @@ TYPICAL_LOG_ERROR = -3.5
 FREEDOM, T_TO_NORMAL = 6, 1.943 / 1.645
 
 
+def embedder(inputs: int) -> nn.Sequential:
+    """From what a network is told to the embedding that its blocks take."""
+    return nn.Sequential(nn.Linear(inputs, EMBEDDING), nn.SiLU(), nn.Linear(EMBEDDING, EMBEDDING), nn.SiLU())
+
+
 class Block(nn.Module):
     """A residual block, whose hidden channels are scaled and shifted to suit the scan."""
 
@@ -100,12 +105,7 @@ class Lean(Network):
         sizes = {"width": width, "blocks": blocks, "deep_width": deep_width, "deep_blocks": deep_blocks}
         super().__init__(**sizes, bands=bands, informed=informed, error_width=error_width)
         self.informed = informed
-        self.embed = nn.Sequential(
-            nn.Linear((AcquisitionConditioning if informed else NoiseConditioning).SIZE, EMBEDDING),
-            nn.SiLU(),
-            nn.Linear(EMBEDDING, EMBEDDING),
-            nn.SiLU(),
-        )
+        self.embed = embedder((AcquisitionConditioning if informed else NoiseConditioning).SIZE)
         self.stem, self.out = conv(bands * GROUP, width), conv(width, GROUP)
         self.blocks = nn.ModuleList(Block(width) for _ in range(blocks))
         self.feedback = nn.ModuleList(Feedback(width) for _ in range(informed * (blocks - 1)))

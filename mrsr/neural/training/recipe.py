@@ -34,7 +34,7 @@ class Recipe:
 
 
 def task_of(wrapper: str) -> str:
-    return "denoise" if wrapper == "denoise" else "super-resolve"
+    return wrapper if wrapper in ("denoise", "guide") else "super-resolve"
 
 
 RECIPES = {

@@ -1,0 +1,1 @@
+"""Detail between the slices of a scan, borrowed from a sharp scan in another contrast."""

@@ -16,6 +16,7 @@ from mrsr.image.grid import Grid
 from mrsr.image.intensity import AIR, Normalised
 from mrsr.image.orientation import Orientation
 from mrsr.image.volume import Volume
+from mrsr.utils import parallel
 
 # Sigmas, in pixels: below which lies fine detail, and over which the multiple and a smooth shift are found.
 DETAIL, WINDOW, WARP = 1.5, 3.0, 16.0
@@ -107,9 +108,9 @@ class _Comparison:
         at += motion[:3, 3, None, None, None]
         at[2] = (at[2] + 1) * self.parts
         half = np.array([0, 0, 0.5], np.float32).reshape(3, 1, 1, 1)
-        below, above = (
-            self._detail(ndimage.map_coordinates(self.other, p, order=1, mode="nearest"))
-            for p in (at - half, at + half)
+        below, above = parallel.each(
+            lambda p: self._detail(ndimage.map_coordinates(self.other, p, order=1, mode="nearest")),
+            (at - half, at + half),
         )
         seen = (below + above) / 2
         power = self._pooled(seen * seen, WINDOW) + TINY

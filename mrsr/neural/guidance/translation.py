@@ -1,6 +1,7 @@
 """A guide redrawn in a scan's contrast."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ PIECES, TOP = (10, 5, 10), 1.2  # of each part, and where the last ends
 TABLE = 4096  # entries
 RIDGE = 1e-5  # of the fit, for each of the scan's voxels
 EDGES = 1.6  # the sigma below which detail counts most in it
+FITTED, STRIP = 2_000_000, 12  # voxels that suffice for the fit, and the rows in a strip
 KNOTS = [np.linspace(0, TOP, count + 1, dtype=np.float32) for count in PIECES]
 
 
@@ -27,7 +29,11 @@ class Translation:
 
     def __init__(self, guide: np.ndarray, scan: np.ndarray, operator: SeparableOperator) -> None:
         self.grid = operator.fine
-        blur = within_slices(operator.coarse, EDGES)
+        # A large scan is fitted on strips of it, laid side by side. Their seams are alike in both images.
+        every = 1 if 0 in operator.sampled_axes else max(round(guide.size / FITTED), 1)
+        rows = slice(None) if every == 1 else np.arange(len(scan)) // STRIP % every == 0
+        scan = scan[rows]
+        blur = within_slices(operator.coarse.lattice(scan.shape, 1, 0), EDGES)
 
         def edges(slices: np.ndarray) -> np.ndarray:
             values = (slices - np.float32(0.9) * blur(slices)).ravel()
@@ -37,7 +43,7 @@ class Translation:
         design = np.stack(
             [
                 edges(operator.forward(part.clip(*ends)))
-                for part, knots in zip(parts, KNOTS, strict=True)
+                for part, knots in zip((part[rows] for part in parts), KNOTS, strict=True)
                 for ends in pairwise(knots)
             ]
         )
@@ -45,7 +51,7 @@ class Translation:
             design @ design.T + RIDGE * scan.size * np.eye(len(design)), design @ edges(scan)
         )
         # A table is several times quicker than interpolating at every voxel.
-        self.tables = [
+        self.tables: list[Any] = [
             np.float32(
                 np.interp(np.linspace(0, TOP, TABLE), knots, np.r_[0, np.cumsum(own * np.diff(knots))])
             )

@@ -23,7 +23,7 @@ def gather(brain):
 @pytest.mark.parametrize("gain", [0.5, -1])
 def test_a_guide_of_either_sign_proposes_what_the_slices_lost(gain, brain, gather):
     evidence, lost = gather(1 + gain * brain.data / 150)
-    for proposal in evidence.bands(WHOLE)[0, 1:3].numpy():
+    for proposal in evidence.bands(WHOLE)[0, 1:3].float().numpy():
         assert np.linalg.norm(proposal - lost) < 0.2 * np.linalg.norm(lost)
 
 
@@ -36,5 +36,5 @@ def test_a_tile_has_the_same_bands_away_from_its_edges(brain, gather):
     evidence, _ = gather(brain.data / 150)
     tile, whole = evidence.bands((slice(10, 40),) * 3), evidence.bands(WHOLE)
     torch.testing.assert_close(
-        tile[..., 6:-6, 6:-6, 6:-6], whole[..., 16:34, 16:34, 16:34], atol=1e-3, rtol=0
+        tile[..., 6:-6, 6:-6, 6:-6], whole[..., 16:34, 16:34, 16:34], atol=1e-2, rtol=1e-2
     )

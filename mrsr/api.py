@@ -163,7 +163,7 @@ class Infer(Command):
                 self.register and ["register", _digest(self.register.fixed)],
                 self.transform and self.transform.matrix.round(6).tolist(),
                 _digest(self.guide) if isinstance(self.guide, Volume) else self.guide,
-                guide is not None and registry.identity(str(registry.GATE))[1],
+                None if guide is None else registry.identity(str(registry.GATE))[1],
             ),
         )
 

@@ -33,7 +33,7 @@ NEARBY = 1.2  # over which agreement is judged
 SHRINKAGE = 0.07, 0.7  # in the guide's typical power: towards no slope, then towards the wider window's
 STEEPEST = 4.0
 BENEFIT = 0.2  # of the doubt, in the typical power of the guide's small structure
-ENOUGH, CAUTION = 0.75, 1.5  # the share that is borne out from which all is allowed, and the power below that
+ENOUGH, CAUTION = 0.45, 1.5  # the share that is borne out from which all is allowed, and the power below that
 
 
 class Evidence:
@@ -79,7 +79,7 @@ class Evidence:
     def bands(self, box: Box) -> Tensor:
         """What `networks.gate.Gate` takes, as (1, band, x, y, z)."""
         like = inside(self.solution, box)
-        bands = like.new_empty(1, BANDS + 1, *like.shape, dtype=precision(like.device))
+        bands = like.new_empty(1, BANDS, *like.shape, dtype=precision(like.device))
         for band, values in zip(bands[0], self._bands(box), strict=True):
             band.copy_(values)
         return bands
@@ -95,7 +95,7 @@ class Evidence:
 
         solution, translated, guide = (inside(image, box) for image in self.images)
         *slices, unexplained = self.slices
-        slope, raw_slope, *agreements, share = self.maps
+        slope, raw_slope, *agreements, _ = self.maps
         slope, wiener = at_voxels(slope), self.operator.wiener
         yield scaled(at_voxels(slices[0], wiener).neg_().add_(solution))
         yield scaled(at_voxels(slices[1], wiener).neg_().add_(translated), slope)
@@ -107,8 +107,10 @@ class Evidence:
         yield scaled(at_voxels(unexplained, wiener))
         yield from map(at_voxels, agreements)
         yield low.clamp_(-1, 3).mul_(2).sub_(1)
-        # Cut off only once it lies between the slices, so that either neighbour can veto what is there.
-        yield at_voxels(share).div_(ENOUGH).clamp_(0, 1).pow_(CAUTION)
+
+    def allowed(self, box: Box) -> Tensor:
+        """The share of the gate's output that may be added. Either neighbouring slice can lower it."""
+        return self.between(self.maps[-1], box).div_(ENOUGH).clamp_(0, 1).pow_(CAUTION)
 
     def _slope(self, guide: np.ndarray, scan: np.ndarray, windows: tuple[float, float]) -> np.ndarray:
         slope, own, shared = np.zeros_like(scan), guide * guide, guide * scan

@@ -38,7 +38,7 @@ class GuideRanges:
 
     acquisitions: AcquisitionRanges = AcquisitionRanges(thick=0.88)
     #: The two are a subject's own contrasts, if there are any such.
-    real: Share = 0.45
+    real: Share = 0.55
     voxel: Choice = Choice(1.0, Uniform(1, 1.4))
     #: A made-up contrast is a curve through these levels, and partly another one. It has another's texture.
     level: Uniform = Uniform(0.1, 1.1)

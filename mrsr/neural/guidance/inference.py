@@ -43,7 +43,9 @@ class GuidanceNetwork(TiledNetwork):
             bands = evidence.bands(box)
             sides = bands.shape[2:]
             tile = filters.reflect_pad(bands, map(self.padded, sides))
-            return tiling.inside(self.run(tile, conditioning)[0], map(slice, sides))
+            return tiling.inside(self.run(tile, conditioning)[0], map(slice, sides)).mul_(
+                evidence.allowed(box)
+            )
 
         image = evidence.solution
         cells = foreground.weights((solution[foreground.SAMPLE] * seen[foreground.SAMPLE]), 0)

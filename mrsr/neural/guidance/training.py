@@ -36,13 +36,13 @@ from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
 
 WRAPPER = Guided()
-STEPS, RATE = 12000, 6e-3
+STEPS, RATE = 9000, 6e-3
 PATCH, BATCH, SPOTTED = 28, 4, 2  # the first of the batch are run again, with spots in their guides
 HELD, RENEWAL = 64, 6  # examples, and the steps after which the oldest is replaced
 # Each pair is the share of the local mean that a spot in the guide may change, and the penalty past that.
 # Falling back towards the unguided image does less harm than adding what the spot suggests.
 CHANGED, INVENTED = (0.025, 1200.0), (0.012, 2500.0)
-MARGIN, FADED = 0.007, 900.0  # the contrast that a lesion should gain, so that few lose any; and the penalty
+MARGIN, FADED = 0.004, 700.0  # the contrast that a lesion should gain, so that few lose any; and the penalty
 SPOT = 1.2  # the sigma of those local means, in voxels
 
 

@@ -17,7 +17,7 @@ PIECES, TOP = (10, 5, 10), 1.2  # of each part, and where the last ends
 TABLE = 4096  # entries
 RIDGE = 1e-5  # of the fit, for each of the scan's voxels
 EDGES = 1.6  # the sigma below which detail counts most in it
-FITTED, STRIP = 2_000_000, 12  # voxels that suffice for the fit, and the rows in a strip
+FITTED, STRIP = 3_000_000, 12  # voxels that suffice for the fit, and the rows in a strip
 KNOTS = [np.linspace(0, TOP, count + 1, dtype=np.float32) for count in PIECES]
 
 

@@ -11,17 +11,11 @@ from mrsr.neural.networks.conditioning import AcquisitionConditioning
 from mrsr.neural.networks.equivariance import GROUP
 from mrsr.neural.networks.lean import Block, embedder
 
-BANDS, GATED = (
-    10,
-    5,
-)  # of `guidance.evidence`: those that it reads, and the first few, which the output is made of
+BANDS, GATED = 10, 5  # of `guidance.evidence`: all of them, and the first few, which the output is made of
 
 
 class Gate(Network):
-    """Its output is a weighted sum of the gated bands, and a small correction of its own.
-
-    One more band, the last, says how much of that is allowed. The network cannot overrule it.
-    """
+    """Its output is a weighted sum of the gated bands, and a small correction of its own."""
 
     multiple = 2
     halo = 12
@@ -38,7 +32,6 @@ class Gate(Network):
         self.gates = nn.Conv3d(width, GATED * GROUP, 1)
 
     def from_bands(self, bands: list[Tensor], conditioning: Any, with_error: bool = False) -> list[Tensor]:
-        allowed = bands.pop()
         embedding, folded = self.embed(conditioning.vector), fold(bands, device.precision(bands[0].device))
         x = self.stem(folded)
         for block in self.blocks:
@@ -46,7 +39,7 @@ class Gate(Network):
         output = self.out(x)
         for gate, band in zip(self.gates(x).split(GROUP, 1), folded.split(GROUP, 1), strict=False):
             output = output.addcmul(gate, band)
-        return [shuffle(output) * allowed]
+        return [shuffle(output)]
 
     def output_layers(self) -> list[nn.Conv3d]:
         return [self.out, self.gates]

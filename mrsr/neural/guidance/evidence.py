@@ -33,7 +33,7 @@ NEARBY = 1.2  # over which agreement is judged
 SHRINKAGE = 0.07, 0.7  # in the guide's typical power: towards no slope, then towards the wider window's
 STEEPEST = 4.0
 BENEFIT = 0.2  # of the doubt, in the typical power of the guide's small structure
-ENOUGH, CAUTION = 0.45, 1.5  # the share that is borne out from which all is allowed, and the power below that
+ENOUGH, CAUTION = 0.6, 1.5  # the share that is borne out from which all is allowed, and the power below that
 
 
 class Evidence:

@@ -14,6 +14,7 @@ import click
 
 from mrsr import __version__
 from mrsr.cli import options
+from mrsr.utils import resources
 from mrsr.utils.errors import InputError
 
 COMMANDS = (
@@ -78,8 +79,7 @@ def run() -> None:
     if hasattr(signal, "SIGPIPE"):  # Windows has none
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    # Without huge pages, faulting in torch's activations slows a network down.
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    resources.spare_page_faults()
     # Importing torch makes so many objects that collecting at the usual pace slows it.
     gc.set_threshold(200_000)
     try:

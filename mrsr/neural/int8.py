@@ -21,7 +21,7 @@ from mrsr.neural.networks.blocks import Weights
 MIN_VOXELS = 64**3  # in a smaller tile, rounding the kernels takes most of the time saved
 MIN_OUTPUTS = 12  # channels; a layer with fewer draws the image, and is kept precise
 MAX_CREST = 9.2  # a more peaked kernel would lose over 3 % in rounding, so its central taps are kept precise
-CACHED = 2**17  # values, which are rounded together while they are in the processor's cache
+CACHED = 2**20  # values, which are rounded together while they are in the processor's cache
 ONES = [1, 1, 1]
 
 

@@ -1,6 +1,8 @@
 """The cores and memory that a job was given (on a cluster, fewer than the machine has), and their use."""
 
+import ctypes
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -10,6 +12,7 @@ from pathlib import Path
 from mrsr.utils.errors import InputError
 
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # of malloc.h
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -29,6 +32,15 @@ def use_threads(count: int | None) -> None:
     """
     if count or threads() < _visible():
         os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(count or threads())))
+
+
+def spare_page_faults() -> None:
+    """Faulting in fresh memory slows a network down. Call this before importing torch."""
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        # glibc then reuses a slab's memory for the next, and does not hand it back in between.
+        mallopt(M_MMAP_THRESHOLD, 2**25)
+        mallopt(M_TRIM_THRESHOLD, 2**28)
 
 
 @cache

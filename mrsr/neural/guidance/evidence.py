@@ -25,10 +25,8 @@ from mrsr.physics.operators import SeparableOperator
 
 # Sigmas, in the image's voxels.
 DETAIL, SPOT = 1.1, 2.5  # of fine detail within slices, and of small structure in any direction
-WINDOWS, RAW_WINDOWS = (
-    (10.0, 2.5),
-    (6.0, 1.8),
-)  # of the regressions on the translated guide and on the raw one
+WINDOWS = 10.0, 2.5  # of the regressions on the translated guide
+RAW_WINDOWS = 6.0, 1.8  # and on the raw one
 NEARBY = 1.2  # over which agreement is judged
 SHRINKAGE = 0.07, 0.7  # in the guide's typical power: towards no slope, then towards the wider window's
 STEEPEST = 4.0

@@ -38,3 +38,10 @@ def test_a_tile_has_the_same_bands_away_from_its_edges(brain, gather):
     torch.testing.assert_close(
         tile[..., 6:-6, 6:-6, 6:-6], whole[..., 16:34, 16:34, 16:34], atol=1e-2, rtol=1e-2
     )
+
+
+def test_nothing_is_allowed_where_the_scan_lacks_a_spot_of_the_guide(brain, gather):
+    guide, spot = brain.data / 150, (slice(56, 60), slice(38, 42), slice(28, 32))
+    assert gather(guide)[0].allowed(spot).min() == 1
+    guide[spot] *= 0.5
+    assert gather(guide)[0].allowed(spot).mean() < 0.3

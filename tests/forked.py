@@ -32,7 +32,8 @@ def _main(arguments, environment, pipes):
         os.dup2(pipe.fileno(), number)
     os.environ.clear()
     os.environ.update(environment)
-    sys.argv, sys.stdin = ["mrsr", *arguments], os.fdopen(0)
+    sys.argv = ["mrsr", *arguments]
+    sys.stdin, sys.stdout = os.fdopen(0), os.fdopen(1, "w", closefd=False)
     runpy.run_module("mrsr", run_name="__main__")
 
 

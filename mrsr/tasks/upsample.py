@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from math import hypot, prod
+from math import prod
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -133,8 +133,8 @@ class Upsampler:
         if self._denoises_first(parameters, masked, content.kind):
             clean = self._denoiser(masked, overrides.sigma, None, Overrides(kind=content.kind))
             masked, left = _with_some_noise(clean, masked, parameters.noise)
-            if clean.provenance and (denoising := clean.provenance.quality) and denoising.misfit_percent:
-                provenance = provenance.measuring(misfit_percent=(1 - left) * denoising.misfit_percent)
+            if clean.provenance and (denoising := clean.provenance.quality):
+                provenance = provenance.measuring(misfit_percent=denoising.misfit_percent)
             parameters = replace(parameters, noise=left * parameters.noise)
         elif overrides.sigma is None and masked.grid.thick_axis is None and prod(masked.grid.shape) < SMALL:
             parameters = replace(parameters, noise=acquisition.recorded(masked).noise)
@@ -259,7 +259,8 @@ def _with_figures(result: Volume, solved: Quality) -> Volume:
     assert result.provenance and result.provenance.quality
     if solved.misfit_percent is None:
         return result
-    misfit = hypot(solved.misfit_percent, result.provenance.quality.misfit_percent or 0)
+    # What was then given back, the solver has taken away again.
+    misfit = max(solved.misfit_percent, result.provenance.quality.misfit_percent or 0)
     return result.measuring(misfit_percent=misfit, error_percent=solved.error_percent)
 
 

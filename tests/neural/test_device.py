@@ -16,6 +16,7 @@ from mrsr import api, registry
 from mrsr.cohort import manifests
 from mrsr.neural import device
 from mrsr.neural.data import datasets
+from mrsr.neural.inference import typical_error
 from mrsr.neural.networks import equivariance
 from mrsr.neural.networks.lean import Lean
 from mrsr.neural.training import losses
@@ -95,7 +96,9 @@ def test_inference_fetches_only_a_sample_and_the_result(model, kind, elsewhere):
         voxels = np.prod(infer(COARSE).shape)
     sample, result, *error_tiles = elsewhere.fetched
     assert [sample, result] == [voxels // 8, voxels]
-    assert len(error_tiles) <= 8 * (model == "lean") and all(size <= 20**3 for size in error_tiles)
+    assert len(error_tiles) <= typical_error.TILES * (model == "lean") and all(
+        size <= 20**3 for size in error_tiles
+    )
 
 
 def test_uncertainty_fetches_only_a_sample_and_its_two_results(elsewhere):

@@ -7,7 +7,7 @@ import numpy as np
 from mrsr.image.intensity import HEAD
 from mrsr.neural.inference.tiling import Box
 
-TILES, SIDE, MARGIN = 8, 12, 4  # lengths in voxels, and multiples of any pooling
+TILES, SIDE, MARGIN = 12, 12, 4  # lengths in voxels, and multiples of any pooling
 
 
 def estimate(initial: np.ndarray, image: np.ndarray, error_in: Callable[[Box], np.ndarray]) -> float | None:

@@ -48,8 +48,8 @@ class GuidanceNetwork(TiledNetwork):
             )
 
         image = evidence.solution
-        cells = foreground.weights((solution[foreground.SAMPLE] * seen[foreground.SAMPLE]), 0)
+        cells = foreground.weights(solution[foreground.SAMPLE] * seen[foreground.SAMPLE], 0)
         change = self.over(in_tile, cells, image[None, None])[0, 0]
         change *= torch.from_numpy(seen).to(self.device)
-        change -= operator.wiener(operator.sampling(change * consistency_weight(operator, image.clone)))
+        change -= operator.wiener(operator.sampling(change * consistency_weight(operator, lambda: image)))
         return change.div_(GAIN).cpu().numpy()

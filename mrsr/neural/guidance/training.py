@@ -31,7 +31,7 @@ from mrsr.neural.networks.conditioning import AcquisitionConditioning
 from mrsr.neural.networks.gate import Gate
 from mrsr.neural.training.losses import FLOOR, patch_errors
 from mrsr.neural.training.optimiser import Optimiser
-from mrsr.neural.training.schedule import DECAY, WARM_UP
+from mrsr.neural.training.schedule import linear_share
 from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
 
@@ -62,7 +62,7 @@ class Patch:
         solution, truth, lesions = (
             x[box][None, None] for x in (evidence.solution, example.truth, example.lesions)
         )
-        weight = consistency_weight(evidence.operator, solution.clone) * torch.ones_like(solution)
+        weight = consistency_weight(evidence.operator, lambda: solution) * torch.ones_like(solution)
         return cls(evidence.bands(box), solution, truth, lesions, weight, example.conditioning.tile(box))
 
     @classmethod
@@ -119,7 +119,7 @@ def main(manifest: str, target: str, steps: int | str = STEPS) -> None:
         loss(gate, [held[n] for n in rng.choice(len(held), BATCH, replace=False)], rng).backward()
         equivariance.constrain_gradients(gate)
         torch.nn.utils.clip_grad_norm_(gate.parameters(), 1.0, error_if_nonfinite=True)
-        optimiser.step(RATE * min((step + 1) / WARM_UP, 1, (1 - step / steps) / DECAY))
+        optimiser.step(RATE * linear_share(step, step / steps))
     checkpoint.save(
         Path(target), CheckpointMetadata("gate", gate.config, "guide", "guide", {"step": steps}), gate
     )

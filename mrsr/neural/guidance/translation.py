@@ -1,7 +1,6 @@
 """A guide redrawn in a scan's contrast."""
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -51,10 +50,9 @@ class Translation:
             design @ design.T + RIDGE * scan.size * np.eye(len(design)), design @ edges(scan)
         )
         # A table is several times quicker than interpolating at every voxel.
-        self.tables: list[Any] = [
-            np.float32(
-                np.interp(np.linspace(0, TOP, TABLE), knots, np.r_[0, np.cumsum(own * np.diff(knots))])
-            )
+        entries = np.linspace(0, TOP, TABLE)
+        self.tables = [
+            np.interp(entries, knots, np.r_[0, np.cumsum(own * np.diff(knots))]).astype(np.float32)
             for knots, own in zip(KNOTS, np.split(slopes, np.cumsum(PIECES)[:-1]), strict=True)
         ]
         self.image = self._looked_up(parts)

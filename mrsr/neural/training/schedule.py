@@ -14,6 +14,11 @@ NEGLIGIBLE = 1.0  # seconds: no time is set aside for a validation shorter than 
 PATIENCE, CUT = 3, 0.1  # of the plateau schedule
 
 
+def linear_share(step: int, done: float) -> float:
+    """The share of its full rate that the linear schedule gives, when that share of the run is `done`."""
+    return min((step + 1) / WARM_UP, 1, (1 - done) / DECAY)
+
+
 @dataclass(frozen=True)
 class Schedule:
     recipe: Recipe
@@ -47,7 +52,7 @@ class Schedule:
 
     def rate(self, progress: Progress) -> float:
         if self.recipe.schedule == "linear":
-            return self.recipe.rate * min((progress.step + 1) / WARM_UP, 1, (1 - self.done(progress)) / DECAY)
+            return self.recipe.rate * linear_share(progress.step, self.done(progress))
         # Replayed from the log, so that a resumed run needs no state of its own.
         rate, best, waited = self.recipe.rate, inf, 0
         for row in progress.log[1:]:

@@ -9,6 +9,7 @@ on numpy arrays too, so that a command without a network needs no torch.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import count, starmap
 from typing import Any
 
 import numpy as np
@@ -98,14 +99,22 @@ def read(scan: Any, weights: Mapping[str, Any], xp: Any) -> Reading:
     def bounded(x: Any) -> Any:
         return 2.5 * xp.tanh(x / 2.5)
 
-    sizes, filled = noise_features.measure(scan, xp)
-    brightness, mean = xp.exp(sizes[..., :1]) / CELL**1.5, sizes[..., : CELL**3].mean(-1)[..., None]
-    inputs = xp.concatenate([sizes - mean, mean / 2 + 2, brightness, filled[..., None]], -1)
-    hidden = silu(layer("alone.2", silu(layer("alone.0", inputs))))
-    del sizes, inputs  # a denoiser's memory peaks in the layers that follow
-    message, whole = xp.moveaxis(layer("share", hidden), -1, 1), filled**4
+    def alone(sizes: Any, filled: Any) -> tuple[Any, ...]:
+        brightness, mean = xp.exp(sizes[..., :1]) / CELL**1.5, sizes[..., : CELL**3].mean(-1)[..., None]
+        inputs = xp.concatenate([sizes - mean, mean / 2 + 2, brightness, filled[..., None]], -1)
+        hidden = silu(layer("alone.2", silu(layer("alone.0", inputs))))
+        return hidden, layer("share", hidden), brightness, mean, filled**4
+
+    def informed(hidden: Any, first: int) -> Any:
+        hidden = hidden + layer("hear", heard[:, first : first + hidden.shape[1]])
+        return layer("answer.2", silu(layer("answer.0", hidden)))
+
+    # A hidden layer is a fifth of the scan's size, so it stays in slabs.
+    slabs, *rest = zip(*starmap(alone, noise_features.measure(scan, xp)), strict=True)
+    message, brightness, mean, whole = (xp.concatenate(parts, 1) for parts in rest)
+    message = xp.moveaxis(message, -1, 1)
     heard = xp.moveaxis(_around(message[:, 1:], xp.exp(bounded(message[:, :1])) * whole[:, None]), 1, -1)
-    answer = layer("answer.2", silu(layer("answer.0", hidden + layer("hear", heard))))
+    answer = xp.concatenate(list(map(informed, slabs, count(0, slabs[0].shape[1]))), 1)
     levels, log_errors = mean[..., 0] + answer[..., 0], -1.3 - bounded(answer[..., 1])
     # Air counts for little: scanners suppress its noise, and a magnitude narrows it.
     tissue = brightness[..., 0] / (2 * xp.exp(levels if xp is np else levels.detach())).clip(min=AIR) - 1

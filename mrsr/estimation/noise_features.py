@@ -3,6 +3,7 @@
 Scans are (batch, 1, x, y, z), as numpy arrays or torch tensors; `xp` is their library.
 """
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -15,16 +16,15 @@ POWERS = (-2.0, -0.5, 1.0)  # of the means over a block's cells; the low ones he
 SIZES = CELL**3 + 2 * BANDS * len(POWERS)
 
 
-def measure(scan: Any, xp: Any) -> tuple[Any, Any]:
-    """Return each block's SIZES log sizes, the first its brightness, and its share of unmasked voxels.
+def measure(scan: Any, xp: Any) -> Iterator[tuple[Any, Any]]:
+    """Slab by slab: each block's SIZES log sizes, the first its brightness, and its share of unmasked voxels.
 
     Noise is as strong in one cell as in the next, and anatomy is not. Thick slices have anatomy in
     every cell, so the planes across the last axis are also read one by one.
     """
     top = xp.amax(scan, (1, 2, 3, 4)).reshape(-1, 1, 1, 1, 1, 1)
     slabs = (scan[:, :, first : first + 2 * BLOCK] for first in range(0, scan.shape[2], 2 * BLOCK))
-    sizes, filled = zip(*(_slab(slab, top, xp) for slab in slabs), strict=True)
-    return xp.concatenate(sizes, 1), xp.concatenate(filled, 1)
+    return (_slab(slab, top, xp) for slab in slabs)
 
 
 def whole_blocks(image: Any) -> Any:

@@ -43,6 +43,12 @@ def spare_page_faults() -> None:
         mallopt(M_TRIM_THRESHOLD, 2**28)
 
 
+def return_freed_memory() -> None:
+    """What `spare_page_faults` keeps is in pieces too small for a whole volume, which would come on top."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
 @cache
 def memory() -> int:
     """In bytes."""

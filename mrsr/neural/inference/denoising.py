@@ -14,7 +14,7 @@ from mrsr.neural.inference import foreground, tiling
 from mrsr.neural.inference.model import TiledNetwork
 from mrsr.neural.networks import noise_estimator
 from mrsr.neural.networks.noise_estimator import NoiseEstimate
-from mrsr.utils.resources import Budget
+from mrsr.utils.resources import Budget, return_freed_memory
 from mrsr.utils.runtime import Runtime
 
 
@@ -43,9 +43,11 @@ class DenoisingNetwork(TiledNetwork):
             change = self.wrapper.to_image(output.new_zeros(()), output, 1, conditioning)
             return tiling.inside(change, map(slice, tile.shape[2:]))
 
+        cells = foreground.varying(scan[foreground.SAMPLE])
+        return_freed_memory()
         # The correction is small beside the scan, so half the bytes hold it.
         like = image.new_empty((), dtype=torch.float16).expand(image.shape)
-        corrections = self.over(correction, foreground.varying(scan[foreground.SAMPLE]), like)
+        corrections = self.over(correction, cells, like)
         for box in separable.slabs(scan.shape):
             tiling.inside(image, box).add_(tiling.inside(corrections, box))
         return image[0, 0].cpu().numpy(), sigma or estimate.typical.item()

@@ -1,4 +1,4 @@
-"""Convolutions in 8-bit integers, which a processor with VNNI runs twice as fast as bfloat16.
+"""Convolutions in 8-bit integers, which an x86 processor runs up to twice as fast as floating point.
 
 They run a slab at a time. Each slab takes its scale from its own range, so nothing is clipped, and any
 checkpoint works without calibration.
@@ -23,6 +23,8 @@ MIN_OUTPUTS = 12  # channels; a layer with fewer draws the image, and is kept pr
 MAX_CREST = 9.2  # a more peaked kernel would lose over 3 % in rounding, so its central taps are kept precise
 CACHED = 2**20  # values, which are rounded together while they are in the processor's cache
 ONES = [1, 1, 1]
+# An input's highest level. Without VNNI, pairs of products are summed in 16 bits, which leaves it only seven.
+TOP = 255 if torch.cpu._is_vnni_supported() else 127
 
 
 def convolutions(tile: Tensor, min_inputs: int) -> AbstractContextManager[object]:
@@ -34,7 +36,7 @@ def convolutions(tile: Tensor, min_inputs: int) -> AbstractContextManager[object
 @cache
 def is_available() -> bool:
     """With AMX, bfloat16 is so fast that rounding would cost what int8 saves."""
-    if not torch.cpu._is_vnni_supported() or torch.cpu._is_amx_tile_supported():
+    if not torch.cpu._is_avx2_supported() or torch.cpu._is_amx_tile_supported():
         return False
     # The operator is private to torch, and oneDNN saturates its sums if it is kept from using VNNI.
     ones = torch.ones(1, 16, 3, 3, 3)
@@ -64,8 +66,8 @@ class _Layer:
 
     def __call__(self, slab: Tensor) -> Tensor:
         low, high = map(float, slab.aminmax())
-        # Two of the 255 steps are left over, so that rounding cannot pass either end.
-        step = (max(high, 0) - min(low, 0)) / 253
+        # Two of the steps are left over, so that rounding cannot pass either end.
+        step = (max(high, 0) - min(low, 0)) / (TOP - 2)
         if not (isfinite(step) and step > 1e-30):
             return self.precise(slab)
         zero, levels = round(1 - min(low, 0) / step), torch.empty(slab.shape, dtype=torch.int8)

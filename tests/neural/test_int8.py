@@ -9,10 +9,10 @@ from mrsr import api
 from mrsr.neural import int8
 from mrsr.physics import noise
 
-needs_vnni = pytest.mark.skipif(not int8.is_available(), reason="this processor does not run int8")
+needs_int8 = pytest.mark.skipif(not int8.is_available(), reason="this processor does not run int8")
 
 
-@needs_vnni
+@needs_int8
 @pytest.mark.parametrize(("low", "high"), [(-3, 1), (0, 1e-4), (5, 900), (-7, -2)])
 def test_a_convolution_matches_scipy_whatever_the_range(low, high):
     rng = np.random.default_rng(0)
@@ -26,13 +26,13 @@ def test_a_convolution_matches_scipy_whatever_the_range(low, high):
     assert np.linalg.norm(found[0].float().numpy() - expected) < 0.02 * np.linalg.norm(expected)
 
 
-@needs_vnni
+@needs_int8
 def test_a_blank_input_gives_the_bias():
     found = int8.conv3d(torch.zeros(1, 12, 4, 4, 4), torch.ones(12, 12, 3, 3, 3), torch.arange(12.0))
     assert found[0, :, 2, 2, 2].tolist() == list(range(12))
 
 
-@needs_vnni
+@needs_int8
 @pytest.mark.parametrize(
     "layer",
     [
@@ -56,7 +56,7 @@ def test_a_torch_without_the_operator_does_without(monkeypatch):
     assert not int8.is_available.__wrapped__()
 
 
-@needs_vnni
+@needs_int8
 @pytest.mark.parametrize(("model", "side"), [("lean", 64), ("net", 64), ("unet", 32), ("rrdb", 32)])
 def test_it_costs_under_a_twentieth_of_a_decibel(model, side, monkeypatch):
     truth = nib.load(COLIN).slicer[40 : 40 + side, 80 : 80 + side, 70 : 70 + side]
@@ -73,9 +73,17 @@ def test_it_costs_under_a_twentieth_of_a_decibel(model, side, monkeypatch):
     assert 0 < abs(10 * np.log10(errors[1] / errors[0])) < 0.05
 
 
-@needs_vnni
+@needs_int8
 def test_a_kernel_that_rounding_would_spoil_keeps_its_small_taps():
     x, kernel = torch.rand(1, 12, 5, 6, 7), torch.randn(12, 12, 3, 3, 3)
     kernel[:, 0, 1, 1, 1], x[:, 0] = 300, 0
     expected = torch.conv3d(x, kernel, padding=1)
     assert (int8.conv3d(x, kernel) - expected).norm() < 0.02 * expected.norm()
+
+
+@needs_int8
+def test_the_largest_inputs_and_taps_do_not_saturate():
+    x, kernel = torch.ones(1, 48, 4, 4, 4), torch.full((12, 48, 3, 3, 3), -1.0)
+    torch.testing.assert_close(
+        int8.conv3d(x, kernel).float(), torch.conv3d(x, kernel, padding=1), rtol=0.01, atol=0
+    )

@@ -1,7 +1,8 @@
 import nibabel as nib
 import numpy as np
 import pytest
-from helpers import image_of, rician, voxels, world
+import torch
+from helpers import image_of, psnr, rician, voxels, world
 from stacks import GRID, INNER, cut, error, rigid, shaken, truth
 
 from mrsr import api
@@ -40,6 +41,16 @@ def test_the_uncertainty_holds_the_error_and_ranks_it(fused):
     # This truth has no noise of its own, unlike the scans that the map was fitted to.
     assert np.mean(errors < 1.645 * deviation) > 0.88 > np.mean(errors < 0.8 * deviation)
     assert np.corrcoef(errors.ravel(), deviation.ravel())[0, 1] > 0.2
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_agrees_with_the_cpu_and_with_itself(stacks):
+    cuda, again, cpu = (
+        voxels(api.Fuse(like=LIKE, slice_thickness=4, runtime=api.Runtime(device))(stacks))
+        for device in ("cuda", "cuda", "cpu")
+    )
+    assert psnr(cuda, cpu) > 50
+    assert cuda.tobytes() == again.tobytes()
 
 
 def test_the_order_after_the_first_changes_no_byte(fuse, stacks, fused):

@@ -3,6 +3,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+import torch
 from helpers import COLIN, image_of, load, mrsr, other_contrast, psnr, rician, rigid, save, voxels
 
 from mrsr import api
@@ -39,6 +40,12 @@ def test_a_guide_that_has_moved_adds_true_detail_and_the_scan_is_still_matched()
     assert psnr(plain(True), T2) > psnr(plain(False), T2) + 1
     alone, guided = (np.std(voxels(slices(plain(g))) - voxels(slices(T2))) for g in (False, True))
     assert guided < alone + 0.003 * T2.max()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_agrees_with_the_cpu():
+    infer = api.Infer(acquisition="box", guide=image_of(T1, MOVED), runtime=api.Runtime("cpu"))
+    assert psnr(plain(True), voxels(infer(slices(T2)))) > 50
 
 
 def test_a_lesion_that_only_the_scan_shows_keeps_its_contrast():

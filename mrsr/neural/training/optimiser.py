@@ -4,15 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from mrsr.neural.networks.base import Network
+from mrsr.neural.training.muon import Muon
 
 # Adam's rate as a share of Muon's.
 ADAM_SHARE = 0.15
-DECAY, MOMENTUM = 0.02, 0.9
-
-
-def _rows(weight: Tensor) -> Tensor:
-    """View a channels-last kernel as a matrix."""
-    return weight.movedim(1, -1).reshape(len(weight), -1)
 
 
 class Optimiser:
@@ -27,20 +22,15 @@ class Optimiser:
             and layer.in_channels > 1
             and layer not in network.output_layers()
         ]
-        # torch's Muon takes only matrices, so it steps views that share the kernels' memory.
-        self.views = [(weight, _rows(weight.detach())) for weight in inner]
         rest = [p for p in network.parameters() if all(p is not weight for weight in inner)]
         self.shares: dict[torch.optim.Optimizer, float] = {}
         if muon:
-            matrices = [view for _, view in self.views]
-            self.shares[torch.optim.Muon(matrices, weight_decay=DECAY, momentum=MOMENTUM)] = 1.0
+            self.shares[Muon(inner)] = 1.0
             self.shares[torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True)] = ADAM_SHARE
         else:
             self.shares[torch.optim.Adam(rest, fused=True)] = 1.0
 
     def step(self, rate: float) -> None:
-        for weight, view in self.views:
-            view.grad = None if weight.grad is None else _rows(weight.grad)
         for optimiser, share in self.shares.items():
             optimiser.param_groups[0]["lr"] = rate * share
             optimiser.step()

@@ -1,5 +1,5 @@
 PYTHON ?= python3
-TORCH  ?= torch==2.13.0
+TORCH  ?= torch==2.16.0
 BIN    := .venv/bin
 READY  := .venv/.installed
 COLIN  := tests/data/colin27.nii.gz
@@ -10,8 +10,8 @@ STUDIES := reproduce reproduce-unsupervised evaluate weights
 
 install: $(READY)
 
-$(READY): pyproject.toml
-	$(PYTHON) -m venv .venv
+$(READY): pyproject.toml .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet $(TORCH)
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	$(BIN)/python -m compileall -q mrsr  # as pip does for any other install

@@ -40,11 +40,10 @@ def test_other_readers_find_the_anatomy_where_it_was(words, affine, tmp_path, ou
         np.testing.assert_allclose(centre(out), centre(scan), atol=0.05)
 
 
+@pytest.mark.skipif(not shutil.which("niimath"), reason="needs niimath")
 def test_niimath_pipes_in_and_out(scan, tmp_path, out):
     def niimath(*words, stdin=None):
-        return subprocess.run(
-            [SCRIPTS / "niimath", *words], input=stdin, capture_output=True, check=True
-        ).stdout
+        return subprocess.run(["niimath", *words], input=stdin, capture_output=True, check=True).stdout
 
     piped = mrsr("downsample", "--factor", 2, "-", "-", stdin=niimath(scan, "-mul", "2", "-")).stdout
     niimath("-", "-div", "2", out, stdin=piped)

@@ -17,7 +17,7 @@ class Dictionary:
     bases: np.ndarray
 
     @classmethod
-    def fit(cls, rows: np.ndarray, rng: np.random.Generator) -> "Dictionary":
+    def fit(cls, rows: np.ndarray, rng: np.random.Generator) -> Dictionary:
         few = rows[rng.permutation(len(rows))[:CLUSTERED]]
         # A cluster needs several times more patches than they have voxels, or its basis is just those.
         centres = few[: np.clip(len(rows) // (8 * rows.shape[1]), 1, CLUSTERS)]

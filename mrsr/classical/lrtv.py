@@ -6,12 +6,12 @@ linear inverse; and primal-dual steps with an exact data term replace the 200 gr
 """
 
 import numpy as np
-from tqdm import trange
 
 from mrsr.classical import common
 from mrsr.classical.differences import divergence, gradient
 from mrsr.image import separable
 from mrsr.physics.operators import SeparableOperator
+from mrsr.utils.progress import bar
 
 COPIES = 20  # of the fine volume, held at once
 ROUNDS, STEPS = 10, 8
@@ -29,7 +29,7 @@ def solve(scan: np.ndarray, operator: SeparableOperator, quiet: bool = True) -> 
     step = REACH / weight
     multipliers, dual = np.zeros((2, 3, *image.shape), np.float32)
     anchor = ahead = image
-    for number in trange(ROUNDS, unit="round", leave=False, disable=quiet or None):
+    for number in bar(range(ROUNDS), unit="round", quiet=quiet):
         rho = PENALTY * GROWTH**number
         pull, stiffness = np.float32(3 * rho) * anchor, 3 * rho + 1 / step
         for _ in range(STEPS):

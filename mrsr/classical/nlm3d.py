@@ -5,10 +5,10 @@ undo no blur; the initial estimate is the linear inverse; and the strength halve
 """
 
 import numpy as np
-from tqdm import tqdm
 
 from mrsr.classical import common, nonlocal_means
 from mrsr.physics.operators import SeparableOperator
+from mrsr.utils.progress import bar
 
 COPIES = 10  # of the fine volume, held at once
 STRENGTHS = (1, 1, 0.5, 0.5, 0.25, 0.25)
@@ -18,6 +18,6 @@ def solve(scan: np.ndarray, operator: SeparableOperator, quiet: bool = True) -> 
     scan = common.prepared(scan, operator)
     image = operator.wiener(scan)
     strength = nonlocal_means.strength(image)
-    for share in tqdm(STRENGTHS, unit="round", leave=False, disable=quiet or None):
+    for share in bar(STRENGTHS, unit="round", quiet=quiet):
         image = common.back_projected(nonlocal_means.filtered(image, strength * share), scan, operator)
     return image

@@ -14,12 +14,12 @@ That rule, `literal`, also flattens strong edges. `gated` departs from it in fou
 from functools import partial
 
 import numpy as np
-from tqdm import tqdm
 
 from mrsr.classical import patches
 from mrsr.classical.dictionary import CLUSTERS, Dictionary, energy, split
 from mrsr.image import resampling
 from mrsr.physics.noise import remove_bias
+from mrsr.utils.progress import bar
 
 COPIES = 8  # of the volume, held at once
 SIDE, KEPT, ROUNDS = 5, 10, 3
@@ -37,7 +37,7 @@ def gated(
     """Return the denoised scan and its noise. Any thick axis is the last."""
     sigma = noise_level(scan) if sigma is None else sigma
     planes = PLANES if min(scan.shape) >= SIDE else PLANES[:1]
-    for number in tqdm(range(rounds), unit="round", leave=False, disable=quiet or None):
+    for number in bar(range(rounds), unit="round", quiet=quiet):
         scan = _round(scan, planes[number % len(planes)], sigma * LEFT**number)
     return (remove_bias(scan, sigma) if rician and sigma else scan), sigma
 
@@ -47,7 +47,7 @@ def literal(
 ) -> tuple[np.ndarray, float]:
     """The paper's rule, which heeds neither the noise's level nor its kind."""
     level = noise_level(scan)
-    for _ in tqdm(range(ROUNDS), unit="round", leave=False, disable=quiet or None):
+    for _ in bar(range(ROUNDS), unit="round", quiet=quiet):
         scan = _round(scan, PLANES[0], None)
     return scan, level
 

@@ -10,7 +10,6 @@ back-projects.
 """
 
 import numpy as np
-from tqdm import tqdm
 
 from mrsr.classical import common, nonlocal_means, patch_pca, patches
 from mrsr.classical.dictionary import Dictionary, split
@@ -18,6 +17,7 @@ from mrsr.classical.gradient_profile import Constraint
 from mrsr.image import resampling
 from mrsr.image.intensity import AIR
 from mrsr.physics.operators import SeparableOperator
+from mrsr.utils.progress import bar
 
 COPIES = 14  # of the fine volume, held at once
 THRESHOLDS = np.geomspace(0.08, 0.005, 30)  # an iteration each, on the unit intensity scale
@@ -35,7 +35,7 @@ def solve(
     upsampled = resampling.onto(scan, operator.coarse, operator.fine, "spline")
     constraint = Constraint(scan, upsampled, max(at.step for at in operator.samplings))
     image, noise = operator.wiener(scan), operator.noise / 2  # preparing the scan took the rest
-    for number, threshold in enumerate(tqdm(THRESHOLDS, unit="round", leave=False, disable=quiet or None)):
+    for number, threshold in enumerate(bar(THRESHOLDS, unit="round", quiet=quiet)):
         if number % PERIOD == 0:
             dictionary = _dictionary(image, operator, rng)
         if number in NON_LOCAL:

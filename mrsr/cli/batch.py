@@ -65,7 +65,7 @@ class Scans:
         kept: Sequence[str | None] = (),
         anatomy_only: bool = False,
         third: tuple[str | None, Labels] = (None, {}),
-    ) -> list["Job"]:
+    ) -> list[Job]:
         """Pair each input with its outputs, and refuse any that cannot be written or would collide.
 
         `labels` are the entities that a BIDS name gains. `second` says where another output goes, if
@@ -90,18 +90,17 @@ class Scans:
         jobs = plan.plan(self.paths, places, self.match, list(filter(None, kept)), anatomy_only)
         return self.share(jobs)
 
-    def share(self, jobs: list["Job"]) -> list["Job"]:
+    def share(self, jobs: list[Job]) -> list[Job]:
         """This shard's."""
         if self.shard is None:
             return jobs
         # Sorted, so that shards agree however their inputs were listed.
         return sorted(jobs, key=lambda job: job.targets)[self.shard[0] - 1 :: self.shard[1]]
 
-    def run(self, jobs: list["Job"], command: "Command", convert: "Convert | None" = None) -> "Outcome":
+    def run(self, jobs: list[Job], command: Command, convert: Convert | None = None) -> Outcome:
         """`convert` stands in for the command's `run`."""
-        from tqdm import tqdm
-
         from mrsr.cohort import runner
+        from mrsr.utils.progress import bar
 
         convert = convert or command.run
         jobs = [replace(job, partners=job.partners or command.partners(job.source)) for job in jobs]
@@ -113,9 +112,9 @@ class Scans:
         if self.out_dir is None:
             return Outcome({jobs[0].source: runner.one(jobs[0], convert, policy)}, [])
         files.make_folder(self.out_dir)
-        outcome, hidden = Outcome({}, []), options.is_quiet() or None
+        outcome = Outcome({}, [])
         results = runner.many(jobs, convert, command.settings_hash, policy)
-        for job, result in tqdm(results, total=len(jobs), unit="scan", disable=hidden):
+        for job, result in bar(results, total=len(jobs), unit="scan", quiet=options.is_quiet(), leave=True):
             if isinstance(result, InputError):
                 # Said now as well as at the end, which a killed job never reaches.
                 if job is not jobs[-1]:
@@ -152,7 +151,7 @@ arguments = options.gathering(
 
 @dataclass
 class Outcome:
-    records: dict[str, "Provenance"]  # by input
+    records: dict[str, Provenance]  # by input
     failures: list[InputError]
 
     def check(self) -> None:

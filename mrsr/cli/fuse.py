@@ -25,7 +25,7 @@ class Stacks(batch.Scans):
         if len(self.paths) < 2:
             raise click.UsageError("give the stacks and then the output, or --out-dir and a BIDS folder")
 
-    def sessions(self, uncertainty: str | None, kept: list[str | None]) -> list["Job"]:
+    def sessions(self, uncertainty: str | None, kept: list[str | None]) -> list[Job]:
         """A job for each set of stacks. `kept` are the other files that the command reads."""
         from mrsr.cohort import sessions
         from mrsr.io import images
@@ -118,7 +118,7 @@ def fuse(
         runtime=runtime,
     )
 
-    def convert(first: "Volume", path: str) -> list["Volume"]:
+    def convert(first: Volume, path: str) -> list[Volume]:
         partners = [(images.read(other, runtime.max_memory), other) for other in jobs[path].partners]
         return command.fuse([(first, path), *partners], [images.read(m, runtime.max_memory) for m in masks])
 
@@ -130,7 +130,7 @@ def fuse(
     outcome.check()
 
 
-def _rows(job: "Job", record: "Provenance") -> list[dict[str, object]]:
+def _rows(job: Job, record: Provenance) -> list[dict[str, object]]:
     """A lone stack is not aligned, and has all the weight."""
     return [
         {"output": job.targets[0], "stack": path, **found}

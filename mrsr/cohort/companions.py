@@ -98,7 +98,7 @@ def _check_shared(originals: Mapping[str, Path], tables: Mapping[str, bytes], ta
 def _is_mrsrs(text: bytes) -> bool:
     try:
         return isinstance(json.loads(text)["mrsr"], dict)
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except ValueError, KeyError, TypeError, RecursionError:
         return False
 
 

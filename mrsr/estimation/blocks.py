@@ -17,7 +17,7 @@ class Blocks:
     starts: tuple[tuple[int, ...], ...]  # along each axis
 
     @classmethod
-    def covering(cls, shape: tuple[int, ...], overlap: float = 0.0) -> "Blocks":
+    def covering(cls, shape: tuple[int, ...], overlap: float = 0.0) -> Blocks:
         """Cubes, or in a slab wider blocks. Neighbours share at least the share `overlap` of a side."""
         side = next(
             s for s in range(1, VOXELS + 1) if prod(min(s, n) for n in shape) >= min(VOXELS, prod(shape))

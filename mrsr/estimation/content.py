@@ -32,9 +32,7 @@ class Content:
     saturated: bool = False  # the background is the top of the tissue's range, and stays in place
 
     @classmethod
-    def from_volume(
-        cls, volume: Volume, kind: Kind | None = None, suggested: Kind | None = None
-    ) -> "Content":
+    def from_volume(cls, volume: Volume, kind: Kind | None = None, suggested: Kind | None = None) -> Content:
         """`kind` is the user's word, and `suggested` that of the file's name or sidecar."""
         value, mask = _background(volume)
         number = volume.first_filled

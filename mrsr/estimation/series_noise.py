@@ -34,7 +34,7 @@ class SeriesNoise:
     redundancy: float  # how many voxels are worth one with independent noise
 
     @classmethod
-    def from_series(cls, series: np.ndarray, weak: np.ndarray, coils: int | None) -> "SeriesNoise":
+    def from_series(cls, series: np.ndarray, weak: np.ndarray, coils: int | None) -> SeriesNoise:
         """`weak` is a mix of the volumes that holds little but noise. Gaussian noise has no `coils`."""
         blocks = Blocks.covering(series.shape[:3])
         # Signal in `weak` would raise it, and then pass for noise; among few volumes there is often some.

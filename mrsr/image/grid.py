@@ -60,29 +60,29 @@ class Grid:
         """The slice axis, if its voxels are clearly longer than those of both others."""
         return self.slice_axis if self.voxel.max() > ALIKE * np.median(self.voxel) else None
 
-    def indices_in(self, other: "Grid") -> np.ndarray:
+    def indices_in(self, other: Grid) -> np.ndarray:
         """Return the 4x4 map from this grid's voxel indices to `other`'s."""
         return np.linalg.solve(other.affine, self.affine)
 
-    def extent_in(self, other: "Grid") -> tuple[np.ndarray, np.ndarray]:
+    def extent_in(self, other: Grid) -> tuple[np.ndarray, np.ndarray]:
         """Return the lowest and highest of `other`'s indices that this grid's voxel centres reach."""
         corners = np.array([(*c, 1) for c in product(*((0, n - 1) for n in self.shape))]).T
         indices = (self.indices_in(other) @ corners)[:3]
         return indices.min(axis=1), indices.max(axis=1)
 
-    def matches(self, other: "Grid") -> bool:
+    def matches(self, other: Grid) -> bool:
         """Whether both grids have the same voxels in the same places, but for rounding."""
         corners = np.array([(*c, 1) for c in product(*((-0.5, n - 0.5) for n in self.shape))]).T
         drift = np.abs(self.indices_in(other) @ corners - corners).max()
         return self.shape == other.shape and bool(drift < TOLERANCE)
 
-    def is_parallel_to(self, other: "Grid") -> bool:
+    def is_parallel_to(self, other: Grid) -> bool:
         """Whether each axis runs along the same axis of `other`, in the same direction."""
         linear = self.indices_in(other)[:3, :3]
         skew = np.abs(linear - np.diag(np.diag(linear))) @ self.shape / np.abs(linear).max(axis=1)
         return bool((np.diag(linear) > 0).all() and skew.max() < TOLERANCE)
 
-    def planes_across(self, other: "Grid", axis: int) -> tuple[int, "Sampling"] | None:
+    def planes_across(self, other: Grid, axis: int) -> tuple[int, Sampling] | None:
         """This grid's axis whose planes are parallel to `other`'s across `axis`, and where they lie there."""
         row = self.indices_in(other)[axis]
         own = int(np.argmax(np.abs(row[:3])))
@@ -90,27 +90,27 @@ class Grid:
             return None
         return own, Sampling(other.shape[axis], self.shape[own], float(row[3]), float(row[own]))
 
-    def lattice(self, shape: ArrayLike, step: ArrayLike, first: ArrayLike) -> "Grid":
+    def lattice(self, shape: ArrayLike, step: ArrayLike, first: ArrayLike) -> Grid:
         """Return the grid whose voxel i lies at this one's index `first + step * i`."""
         mapping = np.eye(4)
         mapping[:3, :3], mapping[:3, 3] = np.diag(np.broadcast_to(step, 3)), first
         return Grid(tuple(np.ravel(shape)), self.affine @ mapping)
 
-    def scaled(self, factor: ArrayLike) -> "Grid":
+    def scaled(self, factor: ArrayLike) -> Grid:
         """Return the same field of view in whole voxels about `factor` times as long."""
         shape = self._count(factor)
         return self._centred(shape, self.shape / shape)
 
-    def with_voxel(self, millimetres: ArrayLike) -> "Grid":
+    def with_voxel(self, millimetres: ArrayLike) -> Grid:
         """Return a grid of exactly this voxel size, centred on this one."""
         step = np.divide(millimetres, self.voxel)
         return self._centred(self._count(step), step)
 
     def _count(self, step: ArrayLike) -> np.ndarray:
         # Rounded twice, so that float32 noise in an affine cannot tip a count that ends in a half.
-        return np.clip(np.round(np.round(np.divide(self.shape, step), 3)), 1, MAX_VOXELS)
+        return (self.shape / np.asarray(step)).round(3).round().clip(1, MAX_VOXELS)
 
-    def _centred(self, shape: np.ndarray, step: np.ndarray) -> "Grid":
+    def _centred(self, shape: np.ndarray, step: np.ndarray) -> Grid:
         return self.lattice(shape, step, (np.subtract(self.shape, 1) - step * (shape - 1)) / 2)
 
 

@@ -22,7 +22,7 @@ class Scale:
     span: float
 
     @classmethod
-    def from_data(cls, data: np.ndarray) -> "Scale":
+    def from_data(cls, data: np.ndarray) -> Scale:
         values = data.ravel(order="K")
         # A prime stride cannot lock on to a row length.
         values = np.sort(values[:: 7 if values.size > 2**23 else 1])
@@ -66,7 +66,7 @@ class Normalised:
     excess: np.ndarray | None
 
     @classmethod
-    def from_scan(cls, scan: np.ndarray, scale: Scale | None = None) -> "Normalised":
+    def from_scan(cls, scan: np.ndarray, scale: Scale | None = None) -> Normalised:
         """Give the whole scan's `scale` for a part of it."""
         scale = scale or Scale.from_data(scan)
         unit = scale.to_unit(scan, "C")

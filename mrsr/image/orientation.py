@@ -18,26 +18,26 @@ class Orientation:
     flips: tuple[bool, ...]
 
     @classmethod
-    def nearest(cls, mapping: np.ndarray) -> "Orientation":
+    def nearest(cls, mapping: np.ndarray) -> Orientation:
         """Return the orientation that best lines indices up with the axes that `mapping` takes them to."""
         axes, signs = orientations.io_orientation(mapping).T
         order = np.argsort(axes)
         return cls(tuple(order.tolist()), tuple((signs[order] < 0).tolist()))
 
     @classmethod
-    def thickest_last(cls, grid: Grid) -> "Orientation":
+    def thickest_last(cls, grid: Grid) -> Orientation:
         """One axis order whatever the file's: the thickest last, and otherwise right, anterior, superior."""
         sides = np.array(grid.shape)
         sizes = np.where(sides < SLAB, SLAB * grid.voxel.max() / sides, grid.voxel)
         return cls.nearest(grid.affine).ascending(sizes / sizes.min())
 
-    def ascending(self, values: np.ndarray) -> "Orientation":
+    def ascending(self, values: np.ndarray) -> Orientation:
         """Reorder the axes by a value of each old axis. Those within a tenth or so keep their order."""
         order = np.argsort(np.round(values, 1)[list(self.order)], kind="stable")
         return Orientation(tuple(self.order[a] for a in order), tuple(self.flips[a] for a in order))
 
     @property
-    def inverse(self) -> "Orientation":
+    def inverse(self) -> Orientation:
         order = np.argsort(self.order).tolist()
         return Orientation(tuple(order), tuple(self.flips[a] for a in order))
 

@@ -36,7 +36,7 @@ def _in_plane(grid: Grid, values: Sequence[float], unchanged: np.ndarray) -> np.
 def part(grid: Grid, first: np.ndarray, stop: np.ndarray) -> tuple[tuple[slice, ...], Grid]:
     """The voxels from `first` up to `stop`, as far as the grid has them: their slices, and their grid."""
     first, stop = np.maximum(first, 0).astype(int), np.minimum(stop, grid.shape).astype(int)
-    return tuple(map(slice, first, stop)), grid.lattice(stop - first, 1, first)
+    return tuple(map(slice, first, stop, strict=True)), grid.lattice(stop - first, 1, first)
 
 
 def _reaches(grid: Grid, other: Grid) -> bool:

@@ -32,7 +32,7 @@ class RecordedAcquisition:
         }
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> "RecordedAcquisition":
+    def from_record(cls, record: Mapping[str, Any]) -> RecordedAcquisition:
         axes = zip(record["kinds"], record["thickness"], strict=True)
         return cls(
             tuple(Profile(kind, float(width)) if kind else None for kind, width in axes), record["noise"]
@@ -108,7 +108,7 @@ class Provenance:
             return f"{words}; so it is only interpolated, unless --acquisition names a blur"
         return words
 
-    def measuring(self, **figures: float | None) -> "Provenance":
+    def measuring(self, **figures: float | None) -> Provenance:
         """Return it with these fields of its `quality` set."""
         return replace(self, quality=replace(self.quality or Quality(), **figures))
 
@@ -123,7 +123,7 @@ class Provenance:
         return {key: value for key, value in record.items() if value is not None}
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> "Provenance":
+    def from_record(cls, record: Mapping[str, Any]) -> Provenance:
         """A value that cannot be read, such as a later version's, is left out."""
         values = {field.name: record[field.name] for field in fields(cls) if field.name in record}
         for key, parse in PARSERS.items():

@@ -29,7 +29,7 @@ class Quality:
             object.__setattr__(self, name, kept)
 
     @classmethod
-    def of_denoising(cls, scan: np.ndarray, clean: np.ndarray, noise: float) -> "Quality":
+    def of_denoising(cls, scan: np.ndarray, clean: np.ndarray, noise: float) -> Quality:
         box = sample(scan.shape)
         scale = Scale.from_data(scan[box])
         removed = in_tissue(scan[box] - clean[box], scale.to_unit(scan[box]))
@@ -39,7 +39,7 @@ class Quality:
         return {name: value for name, value in asdict(self).items() if value is not None}
 
     @classmethod
-    def from_record(cls, record: dict[str, float]) -> "Quality":
+    def from_record(cls, record: dict[str, float]) -> Quality:
         return cls(*map(dict(record).get, asdict(cls())))
 
 

@@ -28,19 +28,19 @@ class SeparableMap:
         x = join([apply([None, *self._beside(slab)[1:]], slab) for slab in slabs])
         return apply([self._beside(x)[0], None, None], x)
 
-    def __matmul__(self, first: "SeparableMap") -> "SeparableMap":
+    def __matmul__(self, first: SeparableMap) -> SeparableMap:
         pairs = zip(self._matrices, first._matrices, strict=True)
         return SeparableMap([a if b is None else b if a is None else a @ b for a, b in pairs])
 
-    def each(self, change: Callable[[np.ndarray], np.ndarray]) -> "SeparableMap":
+    def each(self, change: Callable[[np.ndarray], np.ndarray]) -> SeparableMap:
         """Return the map with each of its matrices changed."""
         return SeparableMap([m if m is None else change(m) for m in self._matrices])
 
     @cached_property
-    def transposed(self) -> "SeparableMap":
+    def transposed(self) -> SeparableMap:
         return self.each(np.transpose)
 
-    def svd(self) -> tuple["SeparableMap", np.ndarray, "SeparableMap"]:
+    def svd(self) -> tuple[SeparableMap, np.ndarray, SeparableMap]:
         """Return U, the singular values as a volume, and Vᵀ."""
         parts = [None if m is None else np.linalg.svd(m, full_matrices=False) for m in self._matrices]
         x, y, z = (np.ones(1) if p is None else p.S for p in parts)

@@ -43,25 +43,25 @@ class Volume:
         transform = self.provenance and self.provenance.transform
         return Grid(self.grid.shape, np.array(transform) @ self.grid.affine) if transform else self.grid
 
-    def noting(self, **fields: Any) -> "Volume":
+    def noting(self, **fields: Any) -> Volume:
         """Return one of mrsr's volumes with these fields of its provenance set."""
         assert self.provenance is not None
         return replace(self, provenance=replace(self.provenance, **fields))
 
-    def measuring(self, **figures: float | None) -> "Volume":
+    def measuring(self, **figures: float | None) -> Volume:
         """The same for the fields of its provenance's `quality`."""
         assert self.provenance is not None
         return replace(self, provenance=self.provenance.measuring(**figures))
 
     def map(
         self, method: Callable[[np.ndarray], np.ndarray], grid: Grid, provenance: Provenance | None
-    ) -> "Volume":
+    ) -> Volume:
         """Return the volume that `method` makes of each frame, on `grid`."""
         return self.map_several(lambda frame: [method(frame)], grid, provenance)[0]
 
     def map_several(
         self, method: Callable[[np.ndarray], Sequence[np.ndarray]], grid: Grid, provenance: Provenance | None
-    ) -> list["Volume"]:
+    ) -> list[Volume]:
         """The same for a method with several outputs."""
         if self.data.ndim == 3:
             outputs = method(self.data)

@@ -49,6 +49,6 @@ def _parse(stored: dict[str, str]) -> CheckpointMetadata:
         match metadata:
             case CheckpointMetadata(network=str(), config={}, task=str(), wrapper=str(), training={}):
                 return metadata
-    except (KeyError, ValueError, TypeError, AttributeError):
+    except KeyError, ValueError, TypeError, AttributeError:
         pass
     raise InputError("it does not say which mrsr network it holds; give a file written by `mrsr train`")

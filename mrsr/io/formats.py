@@ -45,7 +45,7 @@ def parsing(part: str = "the header") -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     # Each format's parser has errors of its own, and lets those of its libraries through.
     except Exception as error:

@@ -42,7 +42,7 @@ def is_available() -> bool:
     ones = torch.ones(1, 16, 3, 3, 3)
     try:
         centre = conv3d(ones, ones.expand(16, -1, -1, -1, -1))[0, 0, 1, 1, 1]
-    except (AttributeError, RuntimeError):
+    except AttributeError, RuntimeError:
         return False
     return abs(float(centre) / ones.numel() - 1) < 0.01
 

@@ -37,7 +37,7 @@ class Stack:
     def thickness(self) -> float:
         return float(self.profile.relative_width * self.grid.voxel[2])
 
-    def reduced(self, pixel: float | np.ndarray) -> "Stack":
+    def reduced(self, pixel: float | np.ndarray) -> Stack:
         """Return the stack with pixels no smaller than about `pixel` mm. Its noise is taken to be white."""
         factors = pixel / self.grid.voxel[:2]
         if (factors < SAME_SIZE).all():
@@ -95,7 +95,7 @@ class Placement:
     bias: Field | None = None
 
     @classmethod
-    def rigid(cls, stack: Stack, pose: np.ndarray) -> "Placement":
+    def rigid(cls, stack: Stack, pose: np.ndarray) -> Placement:
         count = stack.grid.shape[2]
         return cls(np.tile(pose, (count, 1, 1)), np.ones(count, np.float32), np.ones(count, np.float32))
 
@@ -131,7 +131,7 @@ class Crossings:
     weights: np.ndarray  # the inverse of each value's variance; zero outside the slice or the grid
 
     @classmethod
-    def from_stack(cls, stack: Stack, placement: Placement, fine: Grid) -> "Crossings":
+    def from_stack(cls, stack: Stack, placement: Placement, fine: Grid) -> Crossings:
         whole = fine.indices_in(placement.grid(stack))
         axis = column_axis(placement.grid(stack), fine)
         rows = [a for a in range(3) if a != axis]

@@ -24,7 +24,7 @@ class Pixels:
     values: np.ndarray
 
     @classmethod
-    def from_stack(cls, stack: Stack) -> "Pixels":
+    def from_stack(cls, stack: Stack) -> Pixels:
         """Those in or beside tissue, and the mask."""
         smooth = ndimage.gaussian_filter(stack.data, 1, axes=(0, 1))
         wanted = smooth > max(AIR, 2.5 * stack.noise)
@@ -83,7 +83,7 @@ class Comparison:
     reference: Reference
 
     @classmethod
-    def from_pixels(cls, pixels: Pixels, placement: Placement, reference: Reference) -> "Comparison":
+    def from_pixels(cls, pixels: Pixels, placement: Placement, reference: Reference) -> Comparison:
         points = pixels.placed(placement)
         shared = within(points, reference.grids) & within(points, [reference.image.grid])
         points, slices = points[:, shared], pixels.slices[shared]

@@ -164,7 +164,7 @@ def _rigid_step(
     """Return the step as a map of voxel indices, and how far it moves a typical point, in mm."""
     index = np.nonzero(weights)
     axes = grid.affine[:3, :3]
-    middle = np.mean(index, axis=1)
+    middle = np.array([along.mean() for along in index])
     arms, along = (
         np.float32(axes @ (index - middle[:, None])),
         np.float32(np.linalg.inv(axes).T) @ slopes[:, weights != 0],

@@ -186,7 +186,7 @@ def _voxel(stacks: Sequence[Stack]) -> float:
 def _extent(grids: Sequence[Grid], within: Grid) -> tuple[np.ndarray, np.ndarray]:
     """The lowest and highest of its indices that the grids' outer faces reach."""
     lows, highs = zip(*(g.lattice(np.add(g.shape, 1), 1, -0.5).extent_in(within) for g in grids), strict=True)
-    return np.min(lows, axis=0), np.max(highs, axis=0)
+    return np.stack(lows).min(axis=0), np.stack(highs).max(axis=0)
 
 
 def _covering(grid: Grid, grids: Sequence[Grid]) -> Grid:
@@ -200,7 +200,8 @@ def _placed(data: np.ndarray, working: Grid, target: Grid) -> np.ndarray:
     offset = np.rint(working.indices_in(target)[:3, 3]).astype(int)
     first, stop = np.maximum(offset, 0), np.minimum(offset + working.shape, target.shape)
     result = np.zeros(target.shape, np.float32)
-    result[*map(slice, first, stop)] = data[*map(slice, first - offset, stop - offset)]
+    there, here = (tuple(map(slice, first - by, stop - by, strict=True)) for by in (0, offset))
+    result[there] = data[here]
     return result
 
 

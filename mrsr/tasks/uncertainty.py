@@ -8,7 +8,6 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from tqdm import tqdm
 
 from mrsr import registry
 from mrsr.estimation.acquisition import Overrides
@@ -21,6 +20,7 @@ from mrsr.physics.inverse_problem import InverseProblem
 from mrsr.tasks.upsample import GUIDED_COPIES, Named, Upsampler
 from mrsr.utils import moments
 from mrsr.utils.errors import InputError
+from mrsr.utils.progress import bar
 
 if TYPE_CHECKING:
     from mrsr.tasks.guidance import Guide
@@ -93,7 +93,7 @@ class UncertaintyEstimator:
         source: Grid,
         target: Grid,
         parameters: AcquisitionParameters,
-        guide: "Guide | None",
+        guide: Guide | None,
     ) -> tuple[np.ndarray, np.ndarray]:
         # A smooth scan is only interpolated, but it may be a blurred one, and the map must allow for that.
         blurred = replace(
@@ -113,7 +113,7 @@ class UncertaintyEstimator:
             np.hypot(deviation, np.subtract(estimate, image, out=estimate), out=deviation)
         return image, deviation
 
-    def _network(self, problem: InverseProblem, guide: "Guide | None") -> tuple[np.ndarray, np.ndarray]:
+    def _network(self, problem: InverseProblem, guide: Guide | None) -> tuple[np.ndarray, np.ndarray]:
         from mrsr.neural.inference import uncertainty
 
         given = self.model, problem.scan, problem.operator
@@ -154,4 +154,4 @@ class UncertaintyEstimator:
         return last[0], deviation * span
 
     def _bar(self, passes: Sequence[Any]) -> Iterable[Any]:
-        return tqdm(passes, unit="pass", leave=False, disable=self.upsampler.runtime.quiet or None)
+        return bar(passes, unit="pass", quiet=self.upsampler.runtime.quiet)

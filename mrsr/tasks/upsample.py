@@ -177,7 +177,7 @@ class Upsampler:
         target: Grid,
         parameters: AcquisitionParameters,
         solver: Solver | None = None,
-        guide: "Guide | None" = None,
+        guide: Guide | None = None,
     ) -> np.ndarray:
         """Restore one 3D scan, with another `solver` than the model's if given."""
         return self._restored(scan, source, target, parameters, solver, guide, measured=False)[0]
@@ -189,7 +189,7 @@ class Upsampler:
         target: Grid,
         parameters: AcquisitionParameters,
         solver: Solver | None,
-        guide: "Guide | None",
+        guide: Guide | None,
         measured: bool,
     ) -> tuple[np.ndarray, Quality]:
         """The same, with its misfit and error if it is `measured` and was more than interpolated."""
@@ -208,7 +208,7 @@ class Upsampler:
         misfit = problem.misfit(solution) if measured else None
         return problem.image(solution), Quality(None, problem.percent(misfit), problem.percent(error))
 
-    def aligned(self, guide: Named | None, scan: Volume) -> "Guide | None":
+    def aligned(self, guide: Named | None, scan: Volume) -> Guide | None:
         if guide is None:
             return None
         from mrsr.tasks.guidance import Guide  # only now, since SimpleITK is slow to load
@@ -216,12 +216,12 @@ class Upsampler:
         return Guide(*guide, scan, self._gate)
 
     @cached_property
-    def _gate(self) -> "GuidanceNetwork":
+    def _gate(self) -> GuidanceNetwork:
         from mrsr.neural.guidance.inference import GuidanceNetwork
 
         return GuidanceNetwork(self.runtime, self.budget)
 
-    def guided(self, solution: np.ndarray, problem: InverseProblem, guide: "Guide | None") -> np.ndarray:
+    def guided(self, solution: np.ndarray, problem: InverseProblem, guide: Guide | None) -> np.ndarray:
         if guide and problem.operator.sampled_axes:
             guide.improve(solution, problem.scan, problem.operator)
         return solution

@@ -5,14 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from mrsr.utils import resources
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _libraries = cache(ThreadpoolController)
 
@@ -22,7 +18,7 @@ def one_blas_thread() -> AbstractContextManager[object]:
     return _libraries().limit(limits=1, user_api="blas")
 
 
-def each(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def each[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`: results come in order, and only a few are held at once."""
     count = resources.threads()
     pending: deque[Future[Result]] = deque()

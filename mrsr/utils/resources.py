@@ -62,7 +62,7 @@ def memory() -> int:
 
 
 def _visible() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def _variables(*names: str) -> list[int]:

@@ -80,7 +80,7 @@ def elsewhere(monkeypatch):
     [
         (lambda x: x @ torch.ones(2, 2), "mixes devices"),
         (lambda x: x.double(), "lacks float64"),
-        (lambda x: torch.geqrf(x), "lacks aten.geqrf"),
+        (lambda x: x.int_repr(), "lacks aten.int_repr"),
     ],
 )
 def test_the_check_sees_a_mistake(mistake, cause, elsewhere):

@@ -15,7 +15,7 @@ def job(monkeypatch, tmp_path):
     """Gives the threads and memory of a job on 64 cores, from its cgroups and their control files."""
     for name in [name for name in os.environ if name.startswith(("SLURM_", "OMP_"))]:
         monkeypatch.delenv(name)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
     monkeypatch.setattr(resources, "CGROUPS", tmp_path)
     monkeypatch.setattr(resources, "OWN_CGROUPS", tmp_path / "own")
 
@@ -61,8 +61,7 @@ def test_v1_cgroups_count(controllers, folder, quota, threads, job):
 
 def test_windows_has_the_whole_machine(job, monkeypatch):
     monkeypatch.delattr(os, "sysconf", raising=False)
-    monkeypatch.delattr(os, "sched_getaffinity")
-    assert job() == (os.cpu_count(), psutil.virtual_memory().total)
+    assert job() == (64, psutil.virtual_memory().total)
 
 
 def test_what_is_kept_counts_in_every_job():

@@ -18,7 +18,7 @@ class Size:
     width: float | None = None
     height: float | None = None
 
-    def apply(self, figure: "Figure", width: float, height: float) -> tuple[float, float]:
+    def apply(self, figure: Figure, width: float, height: float) -> tuple[float, float]:
         """Give `figure` this size, or else that width and height; return the size that it got."""
         width, height = self.width or width, self.height or height
         figure.set_size_inches(width / INCH, height / INCH)

@@ -30,7 +30,7 @@ class Section:
     @classmethod
     def through(
         cls, grid: Grid, centre: np.ndarray, plane: str, zoom: float = 1, mirrored: bool = False
-    ) -> "Section":
+    ) -> Section:
         """The part of a plane around the voxel `centre` that spans 1 / `zoom` of the grid's longest side."""
         side = (grid.voxel * grid.shape).max() / zoom
         shape = np.clip(np.round(side / grid.voxel), 1, grid.shape)

@@ -24,7 +24,7 @@ class Found:
     unreadable: bool = False
 
     @classmethod
-    def read(cls, folder: Path, name: Path) -> "Found":
+    def read(cls, folder: Path, name: Path) -> Found:
         path, record, unreadable = folder / name, None, False
         if files.suffix(path) not in files.STREAMED:
             return cls(name, path)

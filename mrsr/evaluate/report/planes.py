@@ -29,7 +29,7 @@ class View:
     width: float
 
     @classmethod
-    def of_anatomy(cls, volume: Volume, labels: bool = False) -> "View":
+    def of_anatomy(cls, volume: Volume, labels: bool = False) -> View:
         """Along the volume's own axes, so that an oblique scan shows its slices as they were acquired."""
         turn = Orientation.nearest(volume.grid.affine)
         grid, tissue = turn.grid(volume.grid), _tissue(turn.data(volume.frames[volume.first_filled]))
@@ -42,7 +42,7 @@ class View:
         axes = grid.affine[:3, :3] / grid.voxel
         return cls(axes, _world(grid, np.round(centre)), _world(grid, (low + high) / 2), float(width))
 
-    def through_voxel_of(self, grid: Grid) -> "View":
+    def through_voxel_of(self, grid: Grid) -> View:
         """Moved to the middle of that grid's nearest voxel, where a thick slice is most like a thin one."""
         index = np.round(np.linalg.solve(grid.affine, [*self.crossing, 1])[:3])
         inside = (index >= 0).all() and (index < grid.shape).all()

@@ -7,9 +7,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from threading import Lock
-from typing import TypeVar
-
-from tqdm import tqdm
 
 from mrsr.evaluate.report import flags, outliers, outputs, planes
 from mrsr.evaluate.report.inputs import Inputs
@@ -24,10 +21,9 @@ from mrsr.image.volume import Volume
 from mrsr.io import images
 from mrsr.utils import parallel
 from mrsr.utils.errors import InputError
+from mrsr.utils.progress import bar
 
 LARGE = 2**26  # bytes: such files are read one at a time, whatever the number of threads
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -92,7 +88,7 @@ def _row(output: Found, inputs: Inputs | None, candidates: Sequence[Path], pictu
             row.cells()  # fails now, if it is going to
         # Where the output's voxels lay in its input, if that was registered.
         image = image and replace(image, grid=image.grid_in_source)
-    except (InputError, KeyError, TypeError, ValueError):
+    except InputError, KeyError, TypeError, ValueError:
         row.record, row.figures = None, {}
         row.flags.append(Flag(Level.FAULT, "damaged", "Its record cannot be understood."))
     if pictures:
@@ -158,7 +154,7 @@ def _cause(error: InputError, path: Path) -> str:
     return f"{words[:1].upper()}{words[1:]}."
 
 
-def _each(
+def _each[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], path: Callable[[Item], Path], quiet: bool
 ) -> Iterator[Result]:
     lock = Lock()
@@ -170,8 +166,8 @@ def _each(
         with lock if size > LARGE else nullcontext():
             return function(item)
 
-    hidden = True if quiet or not items else None
-    yield from tqdm(parallel.each(guarded, items), total=len(items), unit="scan", leave=False, disable=hidden)
+    hidden = quiet or not items
+    yield from bar(parallel.each(guarded, items), total=len(items), unit="scan", quiet=hidden)
 
 
 @contextmanager

@@ -139,7 +139,7 @@ def _cropped(scan: Scan, ranges: HeadRanges, rng: Generator) -> Tensor:
     low, high = scan.tissue.min(axis=0), scan.tissue.max(axis=0)
     start = (low + (high - low) * ranges.crop(rng, 3)).clip(0).astype(int)
     stop = (high - (high - low) * ranges.crop(rng, 3)).astype(int)
-    return scan.data[tuple(map(slice, start, stop))].float()
+    return scan.data[tuple(map(slice, start, stop, strict=True))].float()
 
 
 def _augmented(head: Tensor, ranges: HeadRanges, rng: Generator) -> np.ndarray:

@@ -42,7 +42,7 @@ class Crop:
         centre = scan.tissue[rng.integers(len(scan.tissue))]
         first = np.minimum(centre - sides // 2, scan.data.shape - sides).clip(min=0)
         order = rng.permutation(3) if order is None else order
-        voxels = scan.data[tuple(map(slice, first, first + sides))].permute(*order.tolist())
+        voxels = scan.data[tuple(map(slice, first, first + sides, strict=True))].permute(*order.tolist())
         matrices = [
             _resampling(held, int(wanted), side, blur)[:: -1 if mirrored else 1]
             for held, wanted, mirrored in zip(voxels.shape, sides[order], rng.integers(0, 2, 3), strict=True)

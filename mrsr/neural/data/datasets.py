@@ -128,7 +128,7 @@ class Volumes:
         epoch, rest = divmod(number, each * len(self.entries))
         group, place = divmod(rest, each * QUEUE)
         if self.key != (epoch, group):
-            order = default_rng([seed, 3, epoch]).permutation(len(self.entries))
+            order = default_rng([seed, 3, epoch]).permutation(len(self.entries)).tolist()
             rng = default_rng([seed, 4, epoch, group])
             scans = (Scan.load(self.entries[i], self.device) for i in order[group * QUEUE :][:QUEUE])
             patches = [patch for scan in scans for patch in self.held_out(scan, each, rng)]

@@ -9,14 +9,13 @@ zeros as absent.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import is_dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 Array = Any  # a number or an array for one patch; a tensor for a batch
-D = TypeVar("D")
 
 
 class Draws:
@@ -45,7 +44,7 @@ class Draws:
     def __contains__(self, kind: type) -> bool:
         return kind in self._stacks
 
-    def __getitem__(self, kind: type[D]) -> D:
+    def __getitem__[D](self, kind: type[D]) -> D:
         return self._stacks[kind][1]
 
     def rows(self, kind: type) -> Tensor:

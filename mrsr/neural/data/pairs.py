@@ -33,7 +33,7 @@ class Batch:
     lesions: Tensor | None = None  # the maps that `lesions.penalised` takes
 
     @classmethod
-    def join(cls, parts: Sequence["Batch"]) -> "Batch":
+    def join(cls, parts: Sequence[Batch]) -> Batch:
         """Join batches that have no lesions."""
         return cls(
             torch.cat([part.initial for part in parts]),
@@ -48,7 +48,7 @@ class Batch:
             return image
         return image.lerp(lesions.penalised(image, self.lesions), strength)
 
-    def cube(self, corner: Sequence[int], side: int) -> "Batch":
+    def cube(self, corner: Sequence[int], side: int) -> Batch:
         assert isinstance(self.conditioning, AcquisitionConditioning)
         box = [slice(c, c + side) for c in corner]
         initial, target, weight = (
@@ -106,7 +106,7 @@ class Mask:
     ellipsoid: Ellipsoids
 
     @classmethod
-    def draw(cls, side: int, radius: Uniform, rng: Generator) -> "Mask":
+    def draw(cls, side: int, radius: Uniform, rng: Generator) -> Mask:
         """`radius` is in sides of the patch."""
         return cls(Ellipsoids.draw(side * radius(rng, 1), side, EllipsoidRanges(), rng))
 

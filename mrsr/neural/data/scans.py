@@ -49,7 +49,7 @@ class Scan:
     resolution: np.ndarray  # along each axis, in voxels: over 1 where the scan is soft
 
     @classmethod
-    def load(cls, entry: Entry, device: torch.device) -> "Scan":
+    def load(cls, entry: Entry, device: torch.device) -> Scan:
         volume = images.read(entry.path)
         data = volume.frames[0]
         data = Scale.from_data(data).to_unit(data, "C").clip(0, 8)
@@ -80,7 +80,7 @@ class Pool:
     """Holds up to POOL of the scans. Each turn swaps a quarter of them for the next in line."""
 
     def __init__(self, entries: Sequence[Entry], device: torch.device, seed: int) -> None:
-        self.entries = [entries[i] for i in np.random.default_rng(seed).permutation(len(entries))]
+        self.entries = [entries[i] for i in np.random.default_rng(seed).permutation(len(entries)).tolist()]
         self.device = device
         self.first = 0
         self.held: dict[Entry, Scan] = {}

@@ -36,7 +36,7 @@ class Single:
     @classmethod
     def from_stack(
         cls, stack: Stack, placement: Placement, grid: Grid, upsample: Upsample, device: torch.device
-    ) -> "Single":
+    ) -> Single:
         """The stack's slices are taken to have moved as one."""
         placed = placement.grid(stack)
         turned = Orientation.nearest(grid.indices_in(placed)).grid(grid)

@@ -30,7 +30,7 @@ def roughness(shape: Sequence[int], device: torch.device) -> Tensor:
 
 def padded(grid: Grid, low: ArrayLike, high: ArrayLike, margin: ArrayLike) -> Grid:
     """The voxels of `grid` between two indices and a margin, and more until each side suits the FFT."""
-    first = np.floor(np.subtract(low, margin))
+    first = np.floor(np.asarray(low) - np.asarray(margin))
     sides = np.ceil(np.add(high, margin)) - first + 1
     shape = np.array([4 * next_fast_len(max(int(-(-n // 4)), 4)) for n in sides])
     return grid.lattice(shape, 1, first - (shape - sides) // 2)

@@ -152,5 +152,5 @@ def _spots(count: int, ranges: GuideRanges, rng: Generator) -> np.ndarray:
     for corner in rng.integers(SIDE - 2 * reach + 1, size=(count, 3)):
         distance = np.linalg.norm(offsets - rng.uniform(-0.5, 0.5, (3, 1, 1, 1)), axis=0)
         ball = ndimage.gaussian_filter(np.float32(distance <= ranges.radius(rng)), rng.uniform(0, 0.7))
-        gains[*map(slice, corner, corner + 2 * reach)] *= 1 + (ranges.ratio(rng) - 1) * ball
+        gains[*map(slice, corner, corner + 2 * reach, strict=True)] *= 1 + (ranges.ratio(rng) - 1) * ball
     return gains

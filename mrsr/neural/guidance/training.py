@@ -13,7 +13,6 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
-from tqdm import trange
 
 from mrsr import registry
 from mrsr.cohort import manifests
@@ -32,6 +31,7 @@ from mrsr.neural.networks.gate import Gate
 from mrsr.neural.training.losses import FLOOR, patch_errors
 from mrsr.neural.training.optimiser import Optimiser
 from mrsr.neural.training.schedule import linear_share
+from mrsr.utils.progress import bar
 from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
 
@@ -58,7 +58,7 @@ class Patch:
     conditioning: AcquisitionConditioning
 
     @classmethod
-    def cut(cls, example: Example, evidence: Evidence, box: Box) -> "Patch":
+    def cut(cls, example: Example, evidence: Evidence, box: Box) -> Patch:
         solution, truth, lesions = (
             x[box][None, None] for x in (evidence.solution, example.truth, example.lesions)
         )
@@ -66,14 +66,16 @@ class Patch:
         return cls(evidence.bands(box), solution, truth, lesions, weight, example.conditioning.tile(box))
 
     @classmethod
-    def join(cls, parts: Sequence["Patch"]) -> "Patch":
+    def join(cls, parts: Sequence[Patch]) -> Patch:
         *tensors, conditionings = zip(*(vars(part).values() for part in parts), strict=True)
         return cls(*map(torch.cat, tensors), AcquisitionConditioning.join(conditionings))  # type: ignore[call-arg, arg-type]
 
 
 def loss(gate: Gate, examples: Sequence[Example], rng: Generator) -> Tensor:
     corners = [(e.tissue[rng.integers(len(e.tissue))] - PATCH // 2).clip(0, SIDE - PATCH) for e in examples]
-    places = [(e, tuple(map(slice, c, c + PATCH))) for e, c in zip(examples, corners, strict=True)]
+    places = [
+        (e, tuple(map(slice, c, c + PATCH, strict=True))) for e, c in zip(examples, corners, strict=True)
+    ]
     batch = Patch.join(
         [Patch.cut(e, e.evidence, box) for e, box in places]
         + [Patch.cut(e, e.spotted, box) for e, box in places[:SPOTTED]]
@@ -112,7 +114,7 @@ def main(manifest: str, target: str, steps: int | str = STEPS) -> None:
         for parameter in layer.parameters():
             torch.nn.init.zeros_(parameter)
     optimiser, held = Optimiser(gate, muon=True), deque([source.draw(rng) for _ in range(BATCH)], HELD)
-    for step in trange(steps, disable=None):
+    for step in bar(range(steps)):
         if len(held) < HELD or step % RENEWAL == 0:
             held.append(source.draw(rng))
         gate.zero_grad()

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from mrsr.neural import device, int8
 from mrsr.neural.inference import checkpoint, foreground, tiling
 from mrsr.neural.inference.wrappers import WRAPPERS
 from mrsr.neural.networks.conditioning import Conditioning
+from mrsr.utils.progress import bar
 from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
 
@@ -48,9 +48,9 @@ class TiledNetwork:
             tiles = tiling.plan(cells > 0, shape, self.network.halo, self.network.multiple, budget)
             if sum(tile.size for tile in tiles) > WASTEFUL * prod(shape):
                 log.warning("so little memory makes the tiles small, and the run several times slower")
-            hidden = True if self.runtime.quiet or len(tiles) < 2 else None
+            hidden = self.runtime.quiet or len(tiles) < 2
             try:
-                return tiling.run(weighted, tqdm(tiles, unit="tile", leave=False, disable=hidden), like)
+                return tiling.run(weighted, bar(tiles, unit="tile", quiet=hidden), like)
             except (RuntimeError, MemoryError) as error:
                 # Others may share the GPU, and cuDNN's workspace is not known in advance.
                 largest = max((tile.size for tile in tiles), default=0)

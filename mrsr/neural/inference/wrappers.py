@@ -1,7 +1,7 @@
 """What a network sits in: how its input is made from the scan, and the image from its output."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -28,10 +28,8 @@ HALF_WEIGHT_NOISE = 0.004  # the noise at which data consistency has half its we
 # Added to the noise that a denoiser's input is divided by, so that a clean scan's edges stay in range.
 NOISE_FLOOR = 0.015
 
-C = TypeVar("C", bound=Conditioning)
 
-
-class Plain(Generic[C]):
+class Plain[C: Conditioning]:
     """The first paper's way: the network maps the sinc-interpolated scan straight to the image.
 
     Images are (batch, 1, x, y, z) on the unit intensity scale. `initial` is the estimate to improve on.

@@ -42,7 +42,7 @@ class Network(nn.Module):
         """The last layers. Zeroed, they make training begin from the initial estimate."""
         return [layer for layer in self.modules() if isinstance(layer, nn.Conv3d) and layer.out_channels == 1]
 
-    def inherit(self, parent: "Network") -> bool:
+    def inherit(self, parent: Network) -> bool:
         """Take the weights of a network that this one is or extends. Return whether it is such a one."""
         if related := isinstance(self, type(parent)):
             self.load_state_dict(parent.state_dict(), strict=False)

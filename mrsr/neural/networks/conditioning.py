@@ -72,7 +72,7 @@ class AcquisitionConditioning:
     def sampled(self) -> Tensor:
         """How much more than the average voxel the scanner saw of each: (batch, 1, x, y, z)."""
         steps = self.vector[:, :-2:PER_AXIS].exp()
-        x, y, z = (p.diagonal(0, 1, 2) * steps[:, [axis]] - 1 for axis, p in enumerate(self.projections))
+        x, y, z = (p.diagonal(0, 1, 2) * steps[:, axis, None] - 1 for axis, p in enumerate(self.projections))
         return (x[:, :, None, None] + y[:, None, :, None] + z[:, None, None])[:, None]
 
     def project(self, image: Tensor, planes: slice = EVERY) -> Tensor:

@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv3d
 
 from mrsr.neural import device
 from mrsr.neural.networks.base import Network
@@ -37,13 +36,14 @@ class Block(nn.Module):
     def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
         scale, shift = self.modulation(embedding).float().repeat_interleave(GROUP, 1).chunk(2, 1)
         gain = 1 + scale
-        # Modulating each image's kernels saves a pass over its voxels.
-        kernels = self.first.weight * gain[..., None, None, None, None]
-        biases = self.first.bias * gain + shift
+        bias = self.first.bias * gain + shift
         if len(x) == 1:
-            return two_convs(x, first=(kernels[0], biases[0]), second=weights(self.second), residual=True)
-        parts = [conv3d(*each, padding=1) for each in zip(x.split(1), kernels, biases, strict=True)]
-        return self.second(torch.cat(parts).relu_()).add_(x)
+            # Modulating the kernels saves a pass over the voxels.
+            first = self.first.weight * gain.view(-1, 1, 1, 1, 1), bias[0]
+            return two_convs(x, first=first, second=weights(self.second), residual=True)
+        hidden = torch.conv3d(x, self.first.weight, padding=1)
+        bias, gain = (each.to(hidden.dtype)[..., None, None, None] for each in (bias, gain))
+        return self.second(torch.addcmul(bias, hidden, gain).relu_()).add_(x)
 
 
 class Feedback(nn.Module):

@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from safetensors.numpy import save
 from torch.nn import functional
-from tqdm import trange
 
 from mrsr.cohort import manifests
 from mrsr.estimation.blur import CANDIDATES
 from mrsr.io import files
 from mrsr.neural.data.blur_examples import Example, example
 from mrsr.neural.data.scans import Pool
+from mrsr.utils.progress import bar
 
 EXAMPLES, MEMBERS, WIDTH, STEPS = 30000, 4, 128, 24000
 
@@ -37,7 +37,7 @@ def fit(examples: list[Example]) -> dict[str, np.ndarray]:
         weights[f"bias{layer}"] = torch.zeros(MEMBERS, 1, after, requires_grad=True)
     optimiser = torch.optim.AdamW(weights.values(), weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, STEPS)
-    for _ in trange(STEPS, disable=None):
+    for _ in bar(range(STEPS)):
         chosen = torch.randint(len(inputs), (MEMBERS, 128))
         x = inputs[chosen] + 0.05 * torch.randn(*chosen.shape, sizes[0])
         for layer in range(3):
@@ -59,7 +59,7 @@ def main(manifest: str, target: str) -> None:
     entries = [entry for entry in manifests.load(Path(manifest), seed=0) if entry.split == "train"]
     pool, rng = Pool(entries, torch.device("cpu"), seed=0), np.random.default_rng(0)
     examples = []
-    for number in trange(EXAMPLES, disable=None):
+    for number in bar(range(EXAMPLES)):
         pool.turn(number // 100)
         examples.append(example(pool.pick(rng), rng))
     with files.writing(target) as stream:

@@ -27,9 +27,7 @@ class Schedule:
     deadline: float  # in the seconds of `Progress`
 
     @classmethod
-    def from_recipe(
-        cls, recipe: Recipe, scans: int, progress: Progress, max_time: float | None
-    ) -> "Schedule":
+    def from_recipe(cls, recipe: Recipe, scans: int, progress: Progress, max_time: float | None) -> Schedule:
         epoch = ceil(scans * recipe.patches_per_volume / recipe.batch)
         steps = recipe.steps or (recipe.epochs and recipe.epochs * epoch)
         allowed = max_time or (inf if steps else DEFAULT_SECONDS)
@@ -39,7 +37,7 @@ class Schedule:
         """The time that a validation may take, asked as the run starts or resumes."""
         return VALIDATION_SHARE * (self.deadline - progress.seconds)
 
-    def leaving(self, seconds: float, progress: Progress) -> "Schedule":
+    def leaving(self, seconds: float, progress: Progress) -> Schedule:
         """End the steps early enough for a last validation of this length, but take at least one."""
         deadline = self.deadline - (seconds if seconds > NEGLIGIBLE else 0)
         return replace(self, deadline=max(deadline, nextafter(progress.seconds, inf)))

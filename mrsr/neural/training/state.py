@@ -71,7 +71,7 @@ class State:
             raise InputError(f"its run's --features are the {stored}; give that file again")
 
     @classmethod
-    def begin(cls, name: str, recipe: Recipe, init: Path | None, device: torch.device) -> "State":
+    def begin(cls, name: str, recipe: Recipe, init: Path | None, device: torch.device) -> State:
         """`init` may be a network that this one extends, whose further layers then start anew."""
         kind = factory.kind(name)
         if recipe.wrapper not in kind.wrappers:
@@ -98,7 +98,7 @@ class State:
         return cls(name, network, recipe, {"init": init and anonymous(init)})
 
     @classmethod
-    def load(cls, path: Path, device: torch.device) -> "State":
+    def load(cls, path: Path, device: torch.device) -> State:
         metadata, tensors = checkpoint.read(path)
         moments = {
             k.removeprefix(OPTIMISER): tensors.pop(k) for k in list(tensors) if k.startswith(OPTIMISER)

@@ -13,7 +13,6 @@ from pathlib import Path
 from statistics import fmean
 
 import torch
-from tqdm import tqdm
 
 from mrsr import registry
 from mrsr.cohort import manifests
@@ -32,6 +31,7 @@ from mrsr.neural.training.state import State
 from mrsr.neural.training.step import Stepper
 from mrsr.neural.training.validation import Validation, patches_asked
 from mrsr.utils.errors import InputError, concerning
+from mrsr.utils.progress import bar as progress_bar
 from mrsr.utils.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -181,8 +181,8 @@ class Loop:
         layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
         with (
             _signals() as caught,
-            tqdm(
-                total=1.0, initial=self.schedule.done(progress), bar_format=layout, disable=quiet or None
+            progress_bar(
+                total=1.0, initial=self.schedule.done(progress), bar_format=layout, quiet=quiet, leave=True
             ) as bar,
         ):
             began = time.monotonic() - progress.seconds

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import batched
 
 import torch
 from numpy.random import default_rng
@@ -62,9 +62,7 @@ class Validation:
         return total / len(gains), sum(gains) / len(gains)
 
     def _batches(self) -> Iterator[Batch]:
-        patches = self._patches()
-        while parts := list(islice(patches, self.recipe.micro_batch)):
-            yield Batch.join(parts)
+        return map(Batch.join, batched(self._patches(), self.recipe.micro_batch, strict=False))
 
     def _patches(self) -> Iterator[Batch]:
         rng, scans = default_rng([self.recipe.seed, 2]), len(self.entries)

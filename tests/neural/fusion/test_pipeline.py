@@ -55,7 +55,7 @@ def test_each_slices_movement_is_found_and_a_dark_slice_is_rejected():
     stacks = [as_stack(cut(axis, moved=poses[axis], shape=SHAPE)) for axis in range(3)]
     stacks[1].data[..., 6] *= 0.4
     placements, rows = align(stacks, 1, "auto", CPU)
-    assert max(map(misplacement, stacks, placements, poses)) < 0.35  # 1.6 as cut
+    assert max(map(misplacement, stacks, placements, poses, strict=True)) < 0.35  # 1.6 as cut
     assert [row["rejected_slices"] for row in rows] == [[], [6], []]
     assert [row["slice_motion_mm"] for row in align(stacks[:2], 1, "stack", CPU)[1]] == [0, 0]
 

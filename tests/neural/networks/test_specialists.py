@@ -51,4 +51,4 @@ def test_both_start_from_a_single_network():
     single, pair = (factory.build("lean", NARROW | {"specialists": each}) for each in (False, True))
     assert pair.inherit(single)
     for specialist in (pair.stacks, pair.volumes):
-        assert all(map(torch.equal, specialist.parameters(), single.parameters()))
+        assert all(map(torch.equal, specialist.parameters(), single.parameters(), strict=True))

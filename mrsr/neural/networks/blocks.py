@@ -2,10 +2,10 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv3d
 from torch.overrides import handle_torch_function, has_torch_function
 
 Weights = tuple[Tensor, Tensor]  # a kernel and its bias
+TOO_SMALL = 20480  # values in a plane, for torch to choose oneDNN
 
 
 def conv(inputs: int, outputs: int) -> nn.Conv3d:
@@ -22,8 +22,16 @@ def two_convs(*images: Tensor, first: Weights, second: Weights, residual: bool =
             two_convs, images, *images, first=first, second=second, residual=residual
         )
     x = torch.cat(images, 1) if len(images) > 1 else images[0]
-    output = conv3d(conv3d(x, *first, padding=1).relu_(), *second, padding=1)
+    output = _conv3d(_conv3d(x, *first).relu_(), *second)
     return output.add_(x) if residual else output
+
+
+def _conv3d(x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
+    """Left to itself, torch takes five times as long over one small image in float32."""
+    small = x.is_cpu and x[..., 0].numel() <= TOO_SMALL
+    if small and not torch.is_autocast_enabled("cpu") and torch.backends.mkldnn.is_available():
+        return torch.mkldnn_convolution(x, kernel, bias, [1] * 3, [1] * 3, [1] * 3, 1)
+    return torch.conv3d(x, kernel, bias, padding=1)
 
 
 class DoubleConv(nn.Sequential):

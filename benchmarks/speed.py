@@ -233,6 +233,9 @@ def main():
     parser.add_argument("--full", action="store_true", help="every method and peer at every size: hours")
     given, table = parser.parse_args(), csv.writer(sys.stdout, lineterminator="\n")
     table.writerow(["size", "command", "interface", "seconds", "peak_gb", "psnr", "peer", "times_faster"])
+    lacks_ants = (
+        given.peers and subprocess.run([given.peers, "-c", "import ants"], capture_output=True).returncode
+    )
     # As pip has done for the peers.
     for package in filter(None, [registry.WEIGHTS.parent, given.before]):
         compileall.compile_dir(package, quiet=2)
@@ -256,6 +259,8 @@ def main():
                     ]
                 )
                 for peer in peers if given.peers else []:
+                    if peer == "ants" and lacks_ants:
+                        continue
                     if size == "head" or given.full or peer not in SLOW_PEERS:
                         its, peak = theirs[peer] = theirs.get(peer) or measure(
                             peer_line(peer, given.peers, sigma)

@@ -22,6 +22,7 @@ ROOT = Path(__file__).parents[2]
         ("downsample --factor 2 {0} {1}", "scipy.ndimage"),
         ("metrics --reference {0} {0}", "torch"),
         ("info {0} unet", "torch"),
+        ("infer --factor 1,1,2 {0} {1}", "sympy"),
         ("denoise --method patch-pca {0} {1}", "torch"),
         ("infer --model sparse --factor 1,1,1.2 {0} {1}", "torch"),
     ],

@@ -91,8 +91,13 @@ def test_each_volume_of_a_moving_head_stays_where_it_was(dwi, denoise, rng):
         assert abs(np.linalg.lstsq(slopes[head], error)[0]).max() < 0.1  # voxels
 
 
+@pytest.fixture(scope="module")
+def without(dwi, denoise):
+    return denoise(rician(dwi[0][..., :20], 20)[..., np.arange(20) != 7])
+
+
 @pytest.mark.parametrize("fault", ["dropout", "stripes", "noise", "spike", "blank"])
-def test_a_corrupt_volume_does_not_spread(fault, dwi, denoise):
+def test_a_corrupt_volume_does_not_spread(fault, dwi, denoise, without):
     truth = dwi[0][..., :20]
     noisy, others = rician(truth, 20), np.arange(20) != 7
     broken = noisy.copy()
@@ -103,7 +108,7 @@ def test_a_corrupt_volume_does_not_spread(fault, dwi, denoise):
         "spike": noisy[..., 7] + 1e6 * (np.arange(ANATOMY.size).reshape(SHAPE) == 10550),
         "blank": 0,
     }[fault]
-    with_it, without = denoise(broken), denoise(noisy[..., others])
+    with_it = denoise(broken)
     error, usual = (with_it[..., others] - truth[..., others])[HEAD], (without - truth[..., others])[HEAD]
     assert rms(error) < 1.1 * rms(usual)
     assert abs(error).max() < 1.5 * abs(usual).max()

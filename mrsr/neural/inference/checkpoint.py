@@ -1,10 +1,13 @@
 """Networks to and from safetensors files."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import save as serialise
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from mrsr.io import checkpoint_metadata, files
 from mrsr.io.checkpoint_metadata import CheckpointMetadata
@@ -45,6 +48,17 @@ def load(path: Path, device: torch.device, task: str = "super-resolve") -> tuple
         return metadata, assemble(metadata, tensors, device)
 
 
+class _Uninitialised(TorchFunctionMode):
+    """Skips the drawing of weights. On the meta device that loads sympy, which takes most of a second."""
+
+    def __torch_function__(
+        self, function: Callable[..., Any], _types: object, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        if getattr(function, "__module__", "") == torch.nn.init.__name__:
+            return None
+        return function(*args, **kwargs or {})
+
+
 def assemble(metadata: CheckpointMetadata, tensors: dict[str, Tensor], device: torch.device) -> Network:
     if metadata.task != task_of(metadata.wrapper) or metadata.wrapper not in WRAPPERS:
         raise InputError(
@@ -54,7 +68,7 @@ def assemble(metadata: CheckpointMetadata, tensors: dict[str, Tensor], device: t
         raise InputError("some of its weights are not finite; it is damaged")
     try:
         # On the meta device, metadata that claims a huge network allocates nothing.
-        with torch.device("meta"):
+        with torch.device("meta"), _Uninitialised():
             network = factory.build(metadata.network, metadata.config, metadata.task)
         network.load_state_dict(tensors, assign=True)
     except (RuntimeError, TypeError, ValueError) as error:

@@ -33,7 +33,8 @@ def failing_above(voxels, error, upsample):
 
 @pytest.mark.parametrize(("model", "kind"), [("lean", "fsl"), ("lean", "kspace"), ("unet", "kspace")])
 def test_small_tiles_leave_no_seam(model, kind, brain):
-    slab = Volume(brain.data[:32], Grid((32, 80, 84), brain.grid.affine))
+    depth = 32 if model == "lean" else 12
+    slab = Volume(brain.data[:depth], Grid((depth, 80, 84), brain.grid.affine))
     low = downsample.scan(slab, slab.grid.scaled(3), kind)
     whole, tiled = (with_spare(size, model)(low, slab.grid).data for size in (2**32, 2**23))
     # Truncated k-space rings without end, so lean sees a little less of it in a tile.

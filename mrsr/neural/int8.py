@@ -56,42 +56,55 @@ class _Layer:
     """A `slabs.Layer` in int8."""
 
     def __init__(self, kernel: Tensor, bias: Tensor | None) -> None:
-        self.precise, self.bias = partial(slabs.conv3d, kernel, bias), None if bias is None else bias.float()
+        self.precise = partial(slabs.conv3d, kernel, bias)
+        self.bias = 0.0 if bias is None else bias.float()
         self.centre: Tensor | None = None
         if _crest(kernel) > MAX_CREST:
             self.centre, kernel = kernel[..., 1, 1, 1].T, kernel.clone()
             kernel[..., 1, 1, 1] = 0
         self.integers, self.steps = _rounded(kernel)
+        self.sums = self.integers.flatten(1).sum(1) * self.steps
         self.packed: Tensor | None = None
 
-    def __call__(self, slab: Tensor) -> Tensor:
-        low, high = map(float, slab.aminmax())
+    def __call__(self, parts: Sequence[Tensor]) -> Tensor:
+        lows, highs = torch.tensor([part.aminmax() for part in parts]).T
+        low, high = min(float(lows.min()), 0), max(float(highs.max()), 0)
         # Two of the steps are left over, so that rounding cannot pass either end.
-        step = (max(high, 0) - min(low, 0)) / (TOP - 2)
+        step = (high - low) / (TOP - 2)
         if not (isfinite(step) and step > 1e-30):
-            return self.precise(slab)
-        zero, levels = round(1 - min(low, 0) / step), torch.empty(slab.shape, dtype=torch.int8)
-        for source, target in zip(slab.view(-1).split(CACHED), levels.view(-1).split(CACHED), strict=True):
-            # torch converts to int8 several times faster than to uint8, which differs by its first bit.
-            target.copy_(source.mul(1 / step).round_().add_(zero - 128)).bitwise_xor_(-128)
-        levels = slabs.as_batch(levels.view(torch.uint8))
-        geometry = ONES, slabs.PADDING, ONES, 1  # stride, padding, dilation and groups
+            return self.precise(parts)
+        zero = round(1 - low / step)
+        levels = slabs.as_batch(_levels(parts, step, zero))
+        # oneDNN is a tenth faster if it takes no level for zero, so that is in the padding and the bias.
+        geometry = ONES, [0, 0, 0], ONES, 1  # stride, padding, dilation and groups
         if self.packed is None:
             self.packed = torch.ops.onednn.qconv_prepack(
-                self.integers, self.steps, step, zero, *geometry, list(levels.shape)
+                self.integers, self.steps, step, 0, *geometry, list(levels.shape)
             )
         output = torch.ops.onednn.qconv_pointwise(
-            *(levels, step, zero),
-            *(self.packed, self.steps, torch.zeros_like(self.steps, dtype=torch.int64), self.bias),
+            *(levels, step, 0),
+            *(self.packed, self.steps, torch.zeros_like(self.steps, dtype=torch.int64)),
+            self.bias - zero * step * self.sums,
             *geometry,
-            *(1.0, 0, device.precision(slab.device), "none", [], ""),  # a plain output, with no activation
+            *(1.0, 0, device.precision(levels.device), "none", [], ""),  # a plain output, with no activation
         )
         output = slabs.as_planes(output)
         if self.centre is not None:
-            output.view(-1, output.shape[3]).addmm_(
-                slab[1:-1].flatten(0, 2).to(output), self.centre.to(output)
-            )
+            inner = [plane for part in parts for plane in part][1:-1]
+            for plane, source in zip(output.flatten(1, 2), inner, strict=True):
+                plane.addmm_(source.flatten(0, 1).to(output), self.centre.to(output))
         return output
+
+
+def _levels(parts: Sequence[Tensor], step: float, zero: int) -> Tensor:
+    """Join and round them, and pad each plane."""
+    _, y, z, channels = parts[0].shape
+    # torch converts to int8 several times faster than to uint8, which differs by its first bit.
+    levels = torch.full((sum(map(len, parts)), y + 2, z + 2, channels), zero - 128, dtype=torch.int8)
+    sources = [source for part in parts for source in part.split(max(CACHED // (y * z * channels), 1))]
+    for source, target in zip(sources, levels[:, 1:-1, 1:-1].split(list(map(len, sources))), strict=True):
+        target.copy_(source.mul(1 / step).round_().add_(zero - 128))
+    return levels.bitwise_xor_(-128).view(torch.uint8)
 
 
 def _rounded(kernel: Tensor) -> tuple[Tensor, Tensor]:
@@ -144,4 +157,4 @@ class _Convolutions(TorchFunctionMode):
 
     def _two_convs(self, *images: Tensor, first: Weights, second: Weights, residual: bool) -> Tensor:
         one, two = (_Layer(*w) if self._suits(w[0]) else partial(slabs.conv3d, *w) for w in (first, second))
-        return slabs.convolved(images, [lambda slab: one(slab).relu_(), two], len(second[0]), residual)
+        return slabs.convolved(images, [lambda parts: one(parts).relu_(), two], len(second[0]), residual)

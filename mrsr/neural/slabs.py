@@ -10,8 +10,8 @@ from torch import Tensor
 
 from mrsr.neural import device
 
-# A 3x3x3 convolution of a slab. It pads each plane, but returns two planes fewer.
-Layer = Callable[[Tensor], Tensor]
+# A 3x3x3 convolution of a slab, which comes in parts. It pads each plane, but returns two planes fewer.
+Layer = Callable[[Sequence[Tensor]], Tensor]
 PADDING = [0, 1, 1]
 VALUES, MIN_PLANES = 2**22, 4  # in a slab
 
@@ -25,9 +25,11 @@ def as_batch(slab: Tensor) -> Tensor:
     return slab[None].movedim(-1, 1)
 
 
-def conv3d(kernel: Tensor, bias: Tensor | None, slab: Tensor) -> Tensor:
+def conv3d(kernel: Tensor, bias: Tensor | None, parts: Sequence[Tensor]) -> Tensor:
     """With its weights given, a `Layer`."""
-    return as_planes(torch.conv3d(as_batch(slab), kernel, bias, padding=PADDING))
+    return as_planes(
+        torch.conv3d(as_batch(torch.cat(list(parts)).contiguous()), kernel, bias, padding=PADDING)
+    )
 
 
 def convolved(
@@ -62,9 +64,9 @@ def _streamed(slabs: Iterable[Tensor], planes: int, layer: Layer) -> Iterator[Te
     for slab in slabs:
         planes -= len(slab)
         blank = slab.new_zeros(1, *slab.shape[1:])
-        joined = torch.cat([blank if behind is None else behind, slab, *[blank] * (not planes)]).contiguous()
-        behind = joined[-2:]
-        yield layer(joined)
+        parts = [blank if behind is None else behind, slab, *[blank] * (not planes)]
+        behind = torch.cat([parts[0][-1:], slab[-2:]])[-2:]
+        yield layer(parts)
 
 
 def plus(x: Tensor, addend: Callable[[int, int], Tensor]) -> Tensor:

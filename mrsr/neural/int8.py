@@ -20,11 +20,12 @@ from mrsr.neural.networks.blocks import Weights
 
 MIN_VOXELS = 64**3  # in a smaller tile, rounding the kernels takes most of the time saved
 MIN_OUTPUTS = 12  # channels; a layer with fewer draws the image, and is kept precise
-MAX_CREST = 9.2  # a more peaked kernel would lose over 3 % in rounding, so its central taps are kept precise
 CACHED = 2**20  # values, which are rounded together while they are in the processor's cache
 ONES = [1, 1, 1]
 # An input's highest level. Without VNNI, pairs of products are summed in 16 bits, which leaves it only seven.
 TOP = 255 if torch.cpu._is_vnni_supported() else 127
+# A more peaked kernel would lose too much in rounding, so its central taps are kept precise.
+MAX_CREST = 9.2 if TOP == 255 else 7.5
 
 
 def convolutions(tile: Tensor, min_inputs: int) -> AbstractContextManager[object]:

@@ -60,7 +60,8 @@ def test_the_shell_completes_commands_and_models(typed, offered):
     assert done.stdout == f"plain,{offered}\n"
 
 
-def test_a_built_wheel_runs_elsewhere_with_no_home(scan, tmp_path, out):
+def test_a_built_wheel_runs_elsewhere_with_no_home(tmp_path, out):
+    scan = save(tmp_path / "in.nii", phantom((16, 18, 10)))
     source, site = tmp_path / "source", tmp_path / "site"
     shutil.copytree(ROOT / "mrsr", source / "mrsr")
     for name in ("pyproject.toml", "README.md"):
@@ -84,7 +85,7 @@ def test_a_built_wheel_runs_elsewhere_with_no_home(scan, tmp_path, out):
     assert str(site) in where.decode()
     installed = {*site.rglob("*")}
     subprocess.run(
-        [site / "bin/mrsr", "infer", "--model", "unet", "--factor", "1,1,2", scan, out],
+        [site / "bin/mrsr", *"infer --model unet --acquisition box --factor 1,1,2".split(), scan, out],
         env=bare,
         cwd="/",
         check=True,
@@ -92,7 +93,7 @@ def test_a_built_wheel_runs_elsewhere_with_no_home(scan, tmp_path, out):
     subprocess.run(
         [site / "bin/mrsr", "report", tmp_path, tmp_path / "r.html"], env=bare, cwd="/", check=True
     )
-    assert load(out).shape == (30, 34, 76) and {*site.rglob("*")} == installed
+    assert load(out).shape == (16, 18, 20) and {*site.rglob("*")} == installed
     assert {p.name for p in (site / "mrsr/weights").iterdir()} == {
         p.name for p in (ROOT / "mrsr/weights").iterdir()
     }

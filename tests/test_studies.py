@@ -53,7 +53,13 @@ def test_reproduce_makes_every_table_and_figure_and_resumes(tmp_path):
 @pytest.mark.parametrize(
     ("name", "settings", "table", "methods"),
     [
-        ("evaluate", "NETWORKS=lean BASELINES=spline FACTORS=2", "psnr", ["spline", "lean"]),
+        # Its other rules are those of `reproduce`.
+        (
+            "evaluate",
+            "NETWORKS=lean BASELINES=spline FACTORS=2 tables/psnr.csv sample/uncertainty.nii.gz",
+            "psnr",
+            ["spline", "lean"],
+        ),
         (
             "reproduce-unsupervised",
             "UPSAMPLERS=lrtv DENOISERS=noisy FACTORS=2 NOISES=2 LEVELS=5",

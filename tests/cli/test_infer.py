@@ -33,7 +33,7 @@ def test_an_impulse_keeps_its_place_in_the_world(model, tmp_path):
         "--model",
         model,
         "--voxel",
-        0.8,
+        1.1,
         "--out-dir",
         tmp_path / "high",
         *(tmp_path / "low").iterdir(),

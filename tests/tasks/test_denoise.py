@@ -175,15 +175,15 @@ def test_small_lesions_are_kept(contrast, brain, net):
 
 
 def test_small_tiles_leave_no_seam(brain, net):
-    noisy = rician(brain.data[:32], 10)
+    noisy = rician(brain.data[:16], 10)
     fixed = Denoiser("net", api.Runtime(), 1).budget.fixed
     tiled = voxels(api.Denoise(runtime=api.Runtime(max_memory=fixed + 2**23))(image_of(noisy)))
-    assert 0 < np.std(tiled - net(noisy)) < 0.03 * np.std(net(noisy) - brain.data[:32])
+    assert 0 < np.std(tiled - net(noisy)) < 0.03 * np.std(net(noisy) - brain.data[:16])
 
 
 def test_training_makes_a_denoiser_that_only_denoise_takes(scans, tmp_path, out):
     model, truth = tmp_path / "d.safetensors", phantom(seed=9)
-    quick = ["--patch", 16, "--steps", 120, "--validation-patches", 4]
+    quick = ["--patch", 16, "--batch", 2, "--steps", 120, "--validation-patches", 4]
     mrsr("train", "--task", "denoise", *quick, "--out", model, scans)
     noisy = save(tmp_path / "in.nii", rician(truth, 50))
     mrsr("denoise", "--method", model, noisy, out)

@@ -85,7 +85,18 @@ def test_a_built_wheel_runs_elsewhere_with_no_home(tmp_path, out):
     assert str(site) in where.decode()
     installed = {*site.rglob("*")}
     subprocess.run(
-        [site / "bin/mrsr", *"infer --model unet --acquisition box --factor 1,1,2".split(), scan, out],
+        [
+            site / "bin/mrsr",
+            "infer",
+            "--model",
+            "unet",
+            "--acquisition",
+            "box",
+            "--factor",
+            "1,1,2",
+            scan,
+            out,
+        ],
         env=bare,
         cwd="/",
         check=True,

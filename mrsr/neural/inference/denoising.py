@@ -43,11 +43,9 @@ class DenoisingNetwork(TiledNetwork):
             change = self.wrapper.to_image(output.new_zeros(()), output, 1, conditioning)
             return tiling.inside(change, map(slice, tile.shape[2:]))
 
-        cells = foreground.varying(scan[foreground.SAMPLE])
-        return_freed_memory()
         # The correction is small beside the scan, so half the bytes hold it.
         like = image.new_empty((), dtype=torch.float16).expand(image.shape)
-        corrections = self.over(correction, cells, like)
+        corrections = self.over(correction, foreground.varying(scan[foreground.SAMPLE]), like)
         for box in separable.slabs(scan.shape):
             tiling.inside(image, box).add_(tiling.inside(corrections, box))
         return image[0, 0].cpu().numpy(), sigma or estimate.typical.item()
@@ -61,6 +59,7 @@ class DenoisingNetwork(TiledNetwork):
 
     def _estimate(self, scan: np.ndarray, sigma: float | None) -> tuple[Tensor, NoiseEstimate]:
         """Return the scan on the device, and its noise."""
+        return_freed_memory()
         image = torch.from_numpy(scan).to(self.device).contiguous()[None, None]
         estimate = noise_estimator.from_network(self.network).estimate(image, sigma)
         if sigma is not None:

@@ -14,7 +14,7 @@ from mrsr.neural.inference import checkpoint, foreground, tiling
 from mrsr.neural.inference.wrappers import WRAPPERS
 from mrsr.neural.networks.conditioning import Conditioning
 from mrsr.utils.progress import bar
-from mrsr.utils.resources import Budget
+from mrsr.utils.resources import Budget, return_freed_memory
 from mrsr.utils.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -44,6 +44,7 @@ class TiledNetwork:
         shape = like.shape[2:]
         padding = prod(max(round(self.padded(1) / side), 1) for side in shape)  # of a slab
         budget = self._most_voxels() // padding
+        return_freed_memory()
         while True:
             tiles = tiling.plan(cells > 0, shape, self.network.halo, self.network.multiple, budget)
             if sum(tile.size for tile in tiles) > WASTEFUL * prod(shape):

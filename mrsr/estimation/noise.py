@@ -6,10 +6,9 @@ weighted local mean of those answers. It is trained as a part of the denoiser, o
 on numpy arrays too, so that a command without a network needs no torch.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import count, starmap
 from typing import Any
 
 import numpy as np
@@ -27,6 +26,7 @@ from mrsr.io import checkpoint_metadata
 # The local mean is two Gaussians, in blocks. The wide one decides only where all nearby are unsure.
 NEAR, FAR, FAR_SHARE = 1.5, 6.0, 0.15
 MIN_SIDE = 2 * BLOCK  # a shorter axis is mirrored
+SLAB = 2  # layers of blocks that are read at once
 BELOW_CLIFF = 0.9  # the share of a zero-filled scan's band that lies clear of its rounded end
 PREFIX = "gauge."  # of the perceptron's tensors in a denoiser's checkpoint
 
@@ -105,16 +105,17 @@ def read(scan: Any, weights: Mapping[str, Any], xp: Any) -> Reading:
         hidden = silu(layer("alone.2", silu(layer("alone.0", inputs))))
         return hidden, layer("share", hidden), brightness, mean, filled**4
 
-    def informed(hidden: Any, first: int) -> Any:
-        hidden = hidden + layer("hear", heard[:, first : first + hidden.shape[1]])
-        return layer("answer.2", silu(layer("answer.0", hidden)))
+    def informed(slab: slice) -> tuple[Any]:
+        return (layer("answer.2", silu(layer("answer.0", hidden[:, slab] + layer("hear", heard[:, slab])))),)
 
-    # A hidden layer is a fifth of the scan's size, so it stays in slabs.
-    slabs, *rest = zip(*starmap(alone, noise_features.measure(scan, xp)), strict=True)
-    message, brightness, mean, whole = (xp.concatenate(parts, 1) for parts in rest)
+    # A hidden layer is a fifth of the scan's size, so only one is ever whole.
+    length, top = scan.shape[2] // BLOCK, xp.amax(scan, (1, 2, 3, 4))
+    hidden, message, brightness, mean, whole = _by_slabs(
+        lambda slab: alone(*noise_features.measure(scan, slab, top, xp)), length, xp
+    )
     message = xp.moveaxis(message, -1, 1)
     heard = xp.moveaxis(_around(message[:, 1:], xp.exp(bounded(message[:, :1])) * whole[:, None]), 1, -1)
-    answer = xp.concatenate(list(map(informed, slabs, count(0, slabs[0].shape[1]))), 1)
+    (answer,) = _by_slabs(informed, length, xp)
     levels, log_errors = mean[..., 0] + answer[..., 0], -1.3 - bounded(answer[..., 1])
     # Air counts for little: scanners suppress its noise, and a magnitude narrows it.
     tissue = brightness[..., 0] / (2 * xp.exp(levels if xp is np else levels.detach())).clip(min=AIR) - 1
@@ -132,6 +133,19 @@ def typical(levels: Any, scan: Any, xp: Any) -> Any:
     brightness = scan[:, 0, CELL::BLOCK, CELL::BLOCK, CELL::BLOCK].reshape(len(scan), -1)
     bright = brightness >= xp.minimum(brightness.mean(1), xp.amax(brightness, 1))[:, None]
     return xp.exp(xp.nanquantile(xp.where(bright, levels.reshape(bright.shape), xp.nan), 0.5, 1))
+
+
+def _by_slabs(function: Callable[[slice], Sequence[Any]], length: int, xp: Any) -> list[Any]:
+    """Its results, joined along the second axis. Slabs kept till the end would fragment the heap."""
+    joined: list[Any] = []
+    for first in range(0, length, SLAB):
+        parts = function(slab := slice(first, first + SLAB))
+        joined = joined or [
+            xp.empty((len(p), length, *p.shape[2:]), dtype=p.dtype, device=p.device) for p in parts
+        ]
+        for whole, part in zip(joined, parts, strict=True):
+            whole[:, slab] = part
+    return joined
 
 
 def _around(values: Any, weights: Any) -> Any:

@@ -3,7 +3,6 @@
 Scans are (batch, 1, x, y, z), as numpy arrays or torch tensors; `xp` is their library.
 """
 
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -16,15 +15,25 @@ POWERS = (-2.0, -0.5, 1.0)  # of the means over a block's cells; the low ones he
 SIZES = CELL**3 + 2 * BANDS * len(POWERS)
 
 
-def measure(scan: Any, xp: Any) -> Iterator[tuple[Any, Any]]:
-    """Slab by slab: each block's SIZES log sizes, the first its brightness, and its share of unmasked voxels.
+def measure(scan: Any, slab: slice, top: Any, xp: Any) -> tuple[Any, Any]:
+    """For each block of a slab: SIZES log sizes, the first its brightness; and its share of unmasked voxels.
 
-    Noise is as strong in one cell as in the next, and anatomy is not. Thick slices have anatomy in
-    every cell, so the planes across the last axis are also read one by one.
+    `top` is each scan's maximum. Noise is as strong in one cell as in the next, and anatomy is not.
+    Thick slices have anatomy in every cell, so the planes across the last axis are also read one by one.
     """
-    top = xp.amax(scan, (1, 2, 3, 4)).reshape(-1, 1, 1, 1, 1, 1)
-    slabs = (scan[:, :, first : first + 2 * BLOCK] for first in range(0, scan.shape[2], 2 * BLOCK))
-    return (_slab(slab, top, xp) for slab in slabs)
+    voxels = cells(scan[:, :, slab.start * BLOCK : slab.stop * BLOCK], xp)
+    blocks, rows = voxels.shape[:4], voxels.reshape(-1, CELL**3)
+    solid, flat, solid_bands, flat_bands = _matrices(xp, scan.device)
+    coefficients = xp.abs(rows @ solid)
+    sizes = [xp.log(coefficients.reshape(voxels.shape).mean(-2) + 1e-4)]
+    for bands in (coefficients @ solid_bands, xp.abs(rows @ flat) @ flat_bands):
+        # The cells come first, so that the means run over whole rows.
+        logs = xp.log(bands + 1e-4).reshape(np.prod(blocks), -1, BANDS).swapaxes(0, 1)
+        logs = logs.reshape(len(logs), -1)
+        sizes += [(xp.log(xp.exp(logs * power).mean(0)) / power).reshape(*blocks, BANDS) for power in POWERS]
+    # A voxel that was masked to zero, or clipped at the top, holds no noise.
+    filled = xp.abs(xp.sign((top.reshape(-1, 1, 1, 1, 1, 1) - voxels) * voxels)).mean((-2, -1))
+    return xp.concatenate(sizes, -1), filled
 
 
 def whole_blocks(image: Any) -> Any:
@@ -40,22 +49,6 @@ def cells(image: Any, xp: Any) -> Any:
     return xp.moveaxis(parts, (1, 4, 7, 2, 5, 8, 3, 6, 9), tuple(range(1, 10))).reshape(
         -1, x, y, z, 8, CELL**3
     )
-
-
-def _slab(scan: Any, top: Any, xp: Any) -> tuple[Any, Any]:
-    voxels = cells(scan, xp)
-    blocks, rows = voxels.shape[:4], voxels.reshape(-1, CELL**3)
-    solid, flat, solid_bands, flat_bands = _matrices(xp, scan.device)
-    coefficients = xp.abs(rows @ solid)
-    sizes = [xp.log(coefficients.reshape(voxels.shape).mean(-2) + 1e-4)]
-    for bands in (coefficients @ solid_bands, xp.abs(rows @ flat) @ flat_bands):
-        # The cells come first, so that the means run over whole rows.
-        logs = xp.log(bands + 1e-4).reshape(np.prod(blocks), -1, BANDS).swapaxes(0, 1)
-        logs = logs.reshape(len(logs), -1)
-        sizes += [(xp.log(xp.exp(logs * power).mean(0)) / power).reshape(*blocks, BANDS) for power in POWERS]
-    # A voxel that was masked to zero, or clipped at the top, holds no noise.
-    filled = xp.abs(xp.sign((top - voxels) * voxels)).mean((-2, -1))
-    return xp.concatenate(sizes, -1), filled
 
 
 @cache

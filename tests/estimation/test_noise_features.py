@@ -12,7 +12,7 @@ def noise(rng):
 
 
 def measured(scan, xp):
-    return [xp.concatenate(slabs, 1) for slabs in zip(*noise_features.measure(scan, xp), strict=True)]
+    return noise_features.measure(scan, slice(0, scan.shape[2]), xp.amax(scan, (1, 2, 3, 4)), xp)
 
 
 def test_a_blocks_first_sizes_are_its_cells_cosine_transforms(noise):

@@ -33,9 +33,7 @@ def test_memory_grows_by_little_more_than_the_input_and_output(command, factor, 
         assert all(b": assumed " in line for line in done.stderr.splitlines())
         return 1024 * int(done.stdout)
 
-    # One run in ten or so holds half a volume more, where the heap happens to fragment.
-    growths = ((peak(304) - peak(208)) / (4 * (304**3 - 208**3)) for _ in range(3))
-    assert any(0.9 < growth < volumes for growth in growths)
+    assert 0.9 < (peak(304) - peak(208)) / (4 * (304**3 - 208**3)) < volumes
 
 
 @pytest.mark.parametrize("model", ["spline", "wiener"])

@@ -14,7 +14,7 @@ from mrsr.neural.inference import foreground, tiling
 from mrsr.neural.inference.model import TiledNetwork
 from mrsr.neural.networks import noise_estimator
 from mrsr.neural.networks.noise_estimator import NoiseEstimate
-from mrsr.utils.resources import Budget, return_freed_memory
+from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
 
 
@@ -59,7 +59,6 @@ class DenoisingNetwork(TiledNetwork):
 
     def _estimate(self, scan: np.ndarray, sigma: float | None) -> tuple[Tensor, NoiseEstimate]:
         """Return the scan on the device, and its noise."""
-        return_freed_memory()
         image = torch.from_numpy(scan).to(self.device).contiguous()[None, None]
         estimate = noise_estimator.from_network(self.network).estimate(image, sigma)
         if sigma is not None:

@@ -43,7 +43,7 @@ def report(inputs: Path | None, folder: Path, target: str) -> None:
         table.write([row.cells() for row in found.rows], target)
     counts = Counter(str(row.level) for row in found.rows)
     options.log.info(
-        "%s; %d other images left out",
+        "%s; other images left out: %d",
         ", ".join(f"{level}: {count}" for level, count in counts.items()),
         len(found.left_out),
     )

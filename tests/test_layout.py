@@ -12,6 +12,7 @@ ORDER = [
     "__main__",
     "cli",
     "api",
+    "commands",
     "tasks",
     "neural",
     "classical",

@@ -13,9 +13,9 @@ from mrsr.io import files
 from mrsr.utils.errors import InputError
 
 if TYPE_CHECKING:
-    from mrsr.api import Command
     from mrsr.cohort.plan import Job
     from mrsr.cohort.runner import Convert
+    from mrsr.commands.command import Command
     from mrsr.image.provenance import Provenance
 
 Labels = Mapping[str, str]

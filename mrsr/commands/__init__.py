@@ -1,0 +1,1 @@
+"""A class for each command that makes an image or an alignment. Options are checked only here."""

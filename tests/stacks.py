@@ -71,7 +71,8 @@ def blurred():
 
 def compared(stack, placement):
     """A stack cut across the last axis, beside a perfect reference."""
-    reference = Reference(Field(blurred()[None], GRID), [GRID], THICKNESS / 2)
+    whole = Stack("", blurred(), GRID, Profile("box"), 0)
+    reference = Reference(Field(blurred()[None], GRID), [whole], THICKNESS / 2)
     return Comparison.from_pixels(Pixels.from_stack(stack), placement, reference)
 
 

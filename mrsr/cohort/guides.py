@@ -15,7 +15,7 @@ def is_suffix(name: str) -> bool:
 
 
 def find(scan: str | None, suffix: str) -> Path:
-    """The session's scan with this suffix. Of several, the one with the smallest voxels, then the first."""
+    """The session's scan with this suffix. Of several, the one whose voxels' longest side is shortest."""
     if scan is None or not bids.is_name(stem := files.stem(scan)):
         raise InputError(f"its name is not BIDS, so its {suffix} cannot be found; give --guide a file")
     session = _session(stem)
@@ -33,7 +33,7 @@ def find(scan: str | None, suffix: str) -> Path:
         raise InputError(
             f"its session has no {suffix} to guide it; leave it out with --match, or drop --guide"
         )
-    return min(found, key=lambda path: round(float(images.read_grid(path).voxel.prod()), 3))
+    return min(found, key=lambda path: sorted(images.read_grid(path).voxel.round(2), reverse=True))
 
 
 def partners(scan: str | None, suffix: str) -> tuple[str, ...]:

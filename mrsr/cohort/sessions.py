@@ -26,7 +26,9 @@ def gathered(jobs: Sequence[Job]) -> list[Job]:
             )
         if "_part-phase_" in stem:
             continue
-        sets.setdefault((Path(job.targets[0]).parent, TELLS_APART.sub("", stem)), []).append(job)
+        sets.setdefault(
+            (Path(job.targets[0]).parent, TELLS_APART.sub("", stem).replace("_part-mag_", "_")), []
+        ).append(job)
     alone = [stacks[0].source for stacks in sets.values() if len(stacks) == 1]
     if len(alone) == len(sets):
         name = alone[0] if alone else jobs[0].source

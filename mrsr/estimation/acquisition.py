@@ -125,14 +125,15 @@ def _converted(overrides: Overrides, grid: Grid) -> Profiles | None:
     gapped = sliced and stated and not sidecar.spacing and axis == grid.thick_axis
     if _partitions_halved(sidecar, grid):
         return (KSPACE,) * 3
-    if stated and not (gapped and 0.5 < stated / grid.voxel[axis] < 1.5):
+    if stated and not (gapped and 0.49 < stated / grid.voxel[axis] < 1.5):
         fitting = np.flatnonzero(np.isclose(grid.voxel, stated, rtol=0.02))
         if not len(fitting):
             if grid.thick_axis is not None and not overrides.thickness:
                 log.info(
-                    "left out a sidecar whose slices are %g mm apart, since its scan's are %.3g; "
+                    "left out a sidecar whose slices are %g mm %s, since its scan's are %.3g apart; "
                     "`infer --slice-thickness` can stand in for it",
                     stated,
+                    "apart" if sidecar.spacing else "thick",
                     grid.voxel[axis],
                 )
             return None

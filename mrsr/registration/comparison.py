@@ -61,12 +61,23 @@ def within(points: np.ndarray, grids: Sequence[Grid], margin: float = 0) -> np.n
     return found
 
 
+def measured_by(points: np.ndarray, stacks: Sequence[Stack]) -> np.ndarray:
+    """Whether any of the stacks has each point `within` it, and not in its padding."""
+    found = np.zeros(points.shape[1:], bool)
+    for stack in stacks:
+        inside = within(points, [stack.grid])
+        if stack.measured is not None:
+            inside &= Field(stack.measured[None], stack.grid).at(points)[0] > 0.5
+        found |= inside
+    return found
+
+
 @dataclass(frozen=True, eq=False)
 class Reference:
     """The image that the other stacks give, blurred by one stack's slice profile, and where they lie."""
 
     image: Field
-    grids: Sequence[Grid]
+    stacks: Sequence[Stack]
     reach: float  # of that profile, in mm
 
 
@@ -85,7 +96,7 @@ class Comparison:
     @classmethod
     def from_pixels(cls, pixels: Pixels, placement: Placement, reference: Reference) -> Comparison:
         points = pixels.placed(placement)
-        shared = within(points, reference.grids) & within(points, [reference.image.grid])
+        shared = measured_by(points, reference.stacks) & within(points, [reference.image.grid])
         points, slices = points[:, shared], pixels.slices[shared]
         measured = pixels.values[shared] / placement.gains[slices]
         if placement.bias:
@@ -99,7 +110,7 @@ class Comparison:
     @property
     def inner(self) -> np.ndarray:
         """Which pixels lie so far within the reference that it holds their slice's whole thickness."""
-        return within(self.points, self.reference.grids, self.reference.reach)
+        return within(self.points, [stack.grid for stack in self.reference.stacks], self.reference.reach)
 
     @property
     def residual(self) -> np.ndarray:

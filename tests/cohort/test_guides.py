@@ -14,9 +14,10 @@ def test_the_finest_magnitude_of_the_same_session_guides(tmp_path):
         "1_part-phase_T1w": 0.5,
         "1_ses-b_T1w": 0.5,
         "10_T1w": 0.5,
+        "1_acq-tse_T1w": (0.4, 0.4, 4),
     }
     for name, size in sizes.items():
-        save(anat / f"sub-{name}.nii", np.ones((2, 2, 2), np.float32), np.diag([size] * 3 + [1]))
+        save(anat / f"sub-{name}.nii", np.ones((2, 2, 2), np.float32), np.diag([*np.ones(3) * size, 1]))
     assert guides.find(str(anat / "sub-1_FLAIR.nii"), "T1w").name == "sub-1_run-2_T1w.nii"
     with pytest.raises(InputError, match="not BIDS"):
         guides.find(str(anat / "flair.nii"), "T1w")

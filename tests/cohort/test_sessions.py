@@ -17,12 +17,13 @@ def test_stacks_are_gathered_by_session_and_contrast():
             *(f"sub-1_ses-a_acq-{plane}_T2w" for plane in ("sag", "ax", "cor")),
             *(f"sub-1_ses-b_run-{run}_T2w" for run in (1, 2)),
             *(f"sub-1_ses-b_run-{run}_part-phase_T2w" for run in (1, 2)),
+            "sub-1_ses-a_acq-tilted_part-mag_T2w",
             "sub-1_ses-a_acq-ax_T1w",
             "sub-1_ses-a_acq-ax_ce-gd_T2w",
         )
     )
     assert [(job.source, len(job.partners), Path(job.targets[0]).name) for job in found] == [
-        ("in/sub-1_ses-a_acq-ax_T2w.nii", 2, "sub-1_ses-a_T2w.nii"),
+        ("in/sub-1_ses-a_acq-ax_T2w.nii", 3, "sub-1_ses-a_T2w.nii"),
         ("in/sub-1_ses-b_run-1_T2w.nii", 1, "sub-1_ses-b_T2w.nii"),
     ]
 

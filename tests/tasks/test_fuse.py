@@ -65,6 +65,31 @@ def test_parallel_stacks_half_a_slice_apart_beat_one(fuse, stacks, alone):
     assert error(voxels(fuse([stacks[0], cut(2, shift=(0, 0, 2))]))) < 0.9 * error(alone)
 
 
+def test_interleaved_stacks_with_gaps_are_not_drawn_onto_each_other(fuse, stacks):
+    odd, even = (stacks[0].slicer[:, :, n::2] for n in (0, 1))
+    assert error(voxels(fuse([odd, even]))) < 0.7 * error(voxels(fuse([odd])))
+
+
+@pytest.mark.parametrize(
+    ("left", "beyond"), [(0, 14), (0, 2), (0.1, 8)], ids=["defaced", "masked", "saturated"]
+)
+def test_signal_that_one_stack_lost_does_not_darken_the_image(left, beyond, fuse, stacks, alone):
+    clean = cut(0, noise=0)
+    _, y, z = np.moveaxis(world(clean.shape, clean.affine), -1, 0)
+    gains = np.where(y - z > beyond, left, 1)
+    result = voxels(
+        fuse([stacks[0], image_of(rician(voxels(clean) * gains, 0.015, 0) * (gains > 0), clean.affine)])
+    )
+    assert np.abs((result - truth())[INNER].mean(axis=(0, 1))).max() < 0.015
+    assert error(result) < error(alone)
+
+
+def test_strong_shading_does_not_pass_for_another_person(fuse, stacks, alone):
+    shaded = cut(1)
+    voxels(shaded)[...] *= 10 ** (world(shaded.shape, shaded.affine)[..., 0] / 44)
+    assert error(voxels(fuse([stacks[0], shaded]))) < error(alone)
+
+
 def test_slabs_need_overlap_only_the_first_stack(fuse, stacks, alone):
     shifted = cut(2, shift=(0, 0, 2))
     assert error(voxels(fuse([stacks[0], shifted.slicer[:, :, :4], shifted.slicer[:, :, 5:]]))) < error(alone)

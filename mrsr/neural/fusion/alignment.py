@@ -27,7 +27,7 @@ LATTICE = 3  # times the resolution, between the points of a warp or a bias
 GLANCING = 0.05  # of a stack's pixels: too few to place it by
 MARGIN = 4  # voxels around the shared anatomy
 SMOOTHNESS = 200.0  # of a reference
-RESTLESS = 0.15  # the jitter, as a share of the resolution, past which slices count as having moved
+RESTLESS = 0.15  # the jitter, as a share of the `doubt`, past which slices count as having moved
 WARPED = 0.085  # and the warp, past which a stack is
 SLICE_ROUNDS, WARP_ROUNDS = 6, 3
 # Stacks that agree less than this may hold an organ that moved by several mm. They get more rounds first,
@@ -50,6 +50,8 @@ class Alignment:
     ) -> None:
         self.placements, self.device, self.resolution = list(placements), device, resolution
         voxel = max(resolution, COARSE * min(stack.thickness for stack in stacks))
+        # Aliasing across thick slices passes for some movement, however small the voxels.
+        self.doubt = max(resolution, max(stack.grid.voxel[2] for stack in stacks) / 3)
         self.stacks = [stack.reduced(voxel) for stack in stacks]
         self.pixels = [Pixels.from_stack(stack) for stack in self.stacks]
         self.grid = self._around_shared_anatomy(voxel)
@@ -80,7 +82,7 @@ class Alignment:
             trial = self._slices(number, self.placements[number], self.comparisons[number])
             normal = np.linalg.inv(trial.grid(stack).affine)[2, :3]
             jitters.append(motion.jitter(trial, self.comparisons[number], normal / np.linalg.norm(normal)))
-        return self.crossed and max(jitters) > RESTLESS * self.resolution
+        return self.crossed and max(jitters) > RESTLESS * self.doubt
 
     def move_slices(self) -> None:
         for _ in range(SLICE_ROUNDS):
@@ -89,14 +91,17 @@ class Alignment:
     def warp(self) -> bool:
         """Deform each stack smoothly. Return False, having done nothing, if they are rigid copies.
 
-        It goes by the `agreements`, so `measure` comes first.
+        It goes by the `agreements`, so `measure` comes first. Parallel stacks are never deformed: their
+        slices show different tissue, and would only be drawn onto each other.
         """
+        if not self.crossed:
+            return False
         sizes = []
         for number, comparison in self.comparisons.items():
             trial = self._warp(number, self.placements[number], comparison).warp
             assert trial is not None
             sizes.append(np.sqrt(np.square(trial.at(comparison.points[:, ::10])).sum(axis=0).mean()))
-        if np.mean(sizes) < WARPED * self.resolution:
+        if np.mean(sizes) < WARPED * self.doubt:
             return False
         for reach, smoothness in FAR_ROUNDS if self.agreements.min() < FAR else ():
             step = partial(self._warp, reach=reach, stiffness=motion.SUPPLE)
@@ -108,6 +113,8 @@ class Alignment:
     def measure(self) -> None:
         """Find the `agreements`: the correlation of each stack's detail with the others', blurred alike."""
         detail = 1 - (-2 * spectra.roughness(self.grid.shape, self.device)).exp()
+        if not self.crossed:
+            detail *= spectra.between_slices(self.stacks[0].grid, self.grid, self.device)
         for group, others in self._splits():
             reference = torch.fft.rfftn(self._image(others))
             seen = torch.stack([self._operators[n].transfer for n in others]).amax(0).clamp_(min=0)
@@ -136,12 +143,11 @@ class Alignment:
         smoothness: float = SMOOTHNESS,
     ) -> None:
         spectrum = torch.fft.rfftn(self._image(others, smoothness))
+        placed = [replace(self.stacks[n], grid=g) for n, g in zip(others, self._grids(others), strict=True)]
         for number in numbers:
             stack, placement = self.stacks[number], self.placements[number]
             blurred = spectrum * spectra.transfer(stack, placement, self.grid, self.device)
-            reference = Reference(
-                self._doubled(blurred), self._grids(others), stack.thickness / 2 + self.resolution
-            )
+            reference = Reference(self._doubled(blurred), placed, stack.thickness / 2 + self.resolution)
             for step in steps:
                 comparison = Comparison.from_pixels(self.pixels[number], placement, reference)
                 if len(comparison.slices) < MIN_PIXELS:

@@ -72,6 +72,10 @@ class StackOperator(Operator):
                 part.scatter_add_(self.axis, self._first, scan * tap)
         return image
 
+    def nearest(self, image: Tensor) -> Tensor:
+        """Read a smooth image where the scan's values lie."""
+        return self._shifted(image)[1].gather(self.axis, self._first)
+
     def _shifted(self, image: Tensor) -> list[Tensor]:
         return [image.narrow(self.axis, tap, self.shape[self.axis] - 2) for tap in range(3)]
 
@@ -116,16 +120,23 @@ class LeastSquares:
         return self.solve(start, precision, steps, to_zero=True)[0]
 
     def solve(
-        self, start: Tensor, precision: Tensor, steps: int, to_zero: bool = False
+        self,
+        start: Tensor,
+        precision: Tensor,
+        steps: int,
+        to_zero: bool = False,
+        shares: Sequence[Tensor] = (),
     ) -> tuple[Tensor, list[Tensor]]:
         """Minimise the misfit plus (x - start)ᵀ P (x - start), or with `to_zero`, plus xᵀ P x.
 
         The filter P has the gains `precision`. These are `steps` of preconditioned conjugate gradients on the
-        spectrum. Return x, and each scan - A x.
+        spectrum. Return x, and each scan - A x. With `shares`, only so much of the start's misfits counts.
         """
         x = torch.fft.rfftn(start)
         pull = -precision * x if to_zero else torch.zeros_like(x)
         misfits = [scan - o.from_spectrum(x) for o, scan in zip(self.operators, self.scans, strict=True)]
+        for misfit, share in zip(misfits, shares, strict=False):
+            misfit *= share
         inverse = (self.diagonal + precision).reciprocal_()
         direction, previous = torch.zeros_like(x), x.real.new_ones(())
         for _ in range(steps):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Any
@@ -18,7 +19,7 @@ from mrsr.neural.fusion.prior import Prior
 from mrsr.neural.fusion.restoration import Restoration
 from mrsr.neural.fusion.singles import Upsample
 from mrsr.physics.stack import Placement, Stack
-from mrsr.registration import summary
+from mrsr.registration import signal_loss, summary
 from mrsr.registration.stacks import placed
 from mrsr.utils.errors import InputError
 
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 # Real stacks of one person and contrast agree by 0.7 or more; those of two people or contrasts, 0.31 at most.
 REFUSED, DOUBTFUL = 0.6, DOUBTFUL_AGREEMENT
 AKIN = 0.45  # midway from a stranger's agreement to that needed, for stacks that are only roughly aligned
+MOVED = 0.85  # parallel stacks have moved, if aligning them leaves under this share of their disagreement
 WARP_CREDIT = 0.3  # the most agreement that a warp may add, since it also makes strangers alike
 # The least noise that stacks are taken to have. Those that needed a warp also differ in ways that none mends.
 MIN_NOISE, MIN_NOISE_WARPED = 0.006, 0.015
@@ -49,21 +51,24 @@ def align(
 ) -> tuple[list[Placement], list[dict[str, Any]]]:
     """Return each stack's placement and summary. Refuse one that cannot be made to match the others."""
     stacks = [replace(stack, noise=max(stack.noise, MIN_NOISE_WARPED)) for stack in stacks]
-    stacks, starts = placed(stacks, voxel, motion != "none")
-    alignment = Alignment(stacks, starts, 2 * voxel, on)
-    alignment.begin(motion != "none")
+    moved, starts = placed(stacks, voxel, motion != "none")
+    alignment = _aligned(moved, starts, voxel, motion, on)
+    if alignment.agreements.min() < REFUSED and motion != "none":
+        # Strong shading can lead mutual information away from stacks that the headers had placed well.
+        with suppress(InputError):
+            second = _aligned(*placed(stacks, voxel, moves=False), voxel, motion, on)
+            alignment = second if second.agreements.min() >= DOUBTFUL else alignment
+    if motion == "auto" and not alignment.crossed:
+        # Anatomy that slants from one slice to the next passes for movement.
+        with suppress(InputError):
+            still = _aligned(*placed(stacks, voxel, moves=False), voxel, "none", on)
+            if 1 - alignment.agreements.mean() > MOVED * (1 - still.agreements.mean()):
+                alignment = still
     if motion == "slice" and not alignment.crossed:
         log.warning("the stacks are parallel, so each slice's position is a guess; --motion stack is safer")
-    if motion == "slice" or (motion == "auto" and alignment.restless()):
-        alignment.move_slices()
-    alignment.measure()
-    rigid = alignment.agreements.copy()
-    if motion != "none" and rigid.min() + WARP_CREDIT >= REFUSED and alignment.warp():
-        alignment.measure()
-        alignment.agreements = np.minimum(alignment.agreements, rigid + WARP_CREDIT)
 
     def with_first(number: int) -> float:
-        pair = Alignment([stacks[0], stacks[number]], [starts[0], starts[number]], 2 * voxel, on)
+        pair = Alignment([moved[0], moved[number]], [starts[0], starts[number]], 2 * voxel, on)
         pair.begin(motion != "none")
         pair.measure()
         return float(pair.agreements[1])
@@ -93,6 +98,21 @@ def align(
     return alignment.placements, [summary.row(*one) for one in each]
 
 
+def _aligned(
+    stacks: Sequence[Stack], starts: Sequence[Placement], voxel: float, motion: str, on: torch.device
+) -> Alignment:
+    alignment = Alignment(signal_loss.excluded(stacks, starts), starts, 2 * voxel, on)
+    alignment.begin(motion != "none")
+    if motion == "slice" or (motion == "auto" and alignment.restless()):
+        alignment.move_slices()
+    alignment.measure()
+    rigid = alignment.agreements.copy()
+    if motion != "none" and rigid.min() + WARP_CREDIT >= REFUSED and alignment.warp():
+        alignment.measure()
+        alignment.agreements = np.minimum(alignment.agreements, rigid + WARP_CREDIT)
+    return alignment
+
+
 def working_grid(stacks: Sequence[Stack], target: Grid, extent: tuple[np.ndarray, np.ndarray]) -> Grid:
     """The target's voxels within the stacks' `extent`, and enough around them to hold a slice."""
     low, high = np.maximum(extent[0], 0), np.minimum(extent[1], np.subtract(target.shape, 1))
@@ -115,7 +135,7 @@ def restore(
     with_deviation: bool,
 ) -> Fusion:
     least = MIN_NOISE_WARPED if any(placement.warp for placement in placements) else MIN_NOISE
-    reduced = [stack.reduced(grid.voxel.min()) for stack in stacks]
+    reduced = [stack.reduced(grid.voxel.min()) for stack in signal_loss.excluded(stacks, placements)]
     found = Restoration(
         [replace(s, noise=max(s.noise, least)) for s in reduced], placements, grid, upsample, prior
     )

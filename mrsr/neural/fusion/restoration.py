@@ -21,6 +21,7 @@ from mrsr.neural.fusion.operator import LeastSquares, StackOperator, summed, typ
 from mrsr.neural.fusion.prior import Prior
 from mrsr.neural.fusion.singles import Single, Upsample
 from mrsr.neural.inference import foreground
+from mrsr.physics import interleaving
 from mrsr.physics.stack import Placement, Stack
 
 TYPICAL_NOISE = 0.02  # on the unit scale; the next three hold at this level
@@ -69,7 +70,9 @@ class Restoration:
         scale = self.noise / TYPICAL_NOISE
         precision = (spectra.roughness(self.grid.shape, self.prior.device) + LEVEL) * (STIFFNESS / scale)
         image = self._merged([single.cover for single in self.singles])
-        consistent, misfits = LeastSquares(self.operators).solve(image, precision, STEPS)
+        # A stack fades out at its ends. Holding the image to its last slices would ring.
+        shares = [o.nearest(single.cover) for o, single in zip(self.operators, self.singles, strict=True)]
+        consistent, misfits = LeastSquares(self.operators).solve(image, precision, STEPS, shares=shares)
         trusts = [self._trust(o, misfit) for o, misfit in zip(self.operators, misfits, strict=True)]
         weights = [o.weights * trust for o, trust in zip(self.operators, trusts, strict=True)]
         lost = float(1 - _totals(weights).sum() / _totals([o.weights for o in self.operators]).sum())
@@ -78,7 +81,9 @@ class Restoration:
             share = 1 / (1 + min(lost / DISAGREED, 1) / (len(self.operators) - 1))
             weights[1:] = [w * share for w in weights[1:]]
             image = self._merged_by_trust(trusts, share)
-            consistent, _ = LeastSquares(self.operators, weights=weights).solve(image, precision, STEPS)
+            consistent, _ = LeastSquares(self.operators, weights=weights).solve(
+                image, precision, STEPS, shares=shares
+            )
         cells = foreground.weights((image * self.covered)[foreground.SAMPLE].cpu().numpy(), 0)
         image += self.prior.change(consistent, SIGMA * scale**0.6, image, cells)
         return image, _totals(weights) / _totals(weights).sum()
@@ -104,10 +109,16 @@ class Restoration:
         return variance.add_(NOISE * self.noise**2).div_(count).sqrt_()
 
     def _still(self, stacks: Sequence[Stack], placements: Sequence[Placement]) -> list[Stack]:
-        """The stacks as they would be, had their slices neither moved nor changed in brightness."""
+        """The stacks as they would be, had their slices neither moved nor changed in brightness.
+
+        Each of several interleaved stacks gets the slices of the others too.
+        """
         still, spectrum = [], None
+        times = len(stacks) if interleaving.is_even(stacks, placements) else 1
         for stack, placement, each in zip(stacks, placements, self.operators, strict=True):
             stack = replace(stack, data=stack.data / placement.gains)
+            if times > 1:
+                stack, placement = interleaving.with_room(stack, placement, times)
             if not placement.is_whole or placement.weights.min() < 0.9:
                 if spectrum is None:
                     smoothness = SMOOTHNESS * TYPICAL_NOISE / self.noise

@@ -64,5 +64,12 @@ def transfer(stack: Stack, placement: Placement, fine: Grid, device: torch.devic
     return gain
 
 
+def between_slices(stack: Grid, fine: Grid, device: torch.device) -> Tensor:
+    """A blur across the slices, after which it hardly matters where they fell."""
+    steps = stack.indices_in(fine)[:3, 2].tolist()
+    x, y, z = (f * step for f, step in zip(frequencies(fine.shape, device), steps, strict=True))
+    return _gaussian(x + y + z, 0.5)
+
+
 def _gaussian(cycles: Tensor, sigma: float) -> Tensor:
     return cycles.square().mul_(-2 * (np.pi * sigma) ** 2).clamp_(min=-20).exp_()

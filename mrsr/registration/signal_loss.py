@@ -1,0 +1,67 @@
+"""Where one stack has lost the signal that another shows: by a saturation band, defacing or a mask."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from mrsr.image import kernels, separable
+from mrsr.image.field import Field, transformed
+from mrsr.image.grid import samplings
+from mrsr.image.intensity import AIR
+from mrsr.physics.stack import Placement, Stack
+from mrsr.registration.comparison import within
+
+# A stack's brightness over another's: below the first it is lost, and above the second it is surely not.
+LOST, KEPT = 0.35, 1.5
+BLANK = 1e-3  # on the unit scale: darker than noise
+REACH = 4  # cells, by which a loss is widened to take in its rim
+
+
+def excluded(stacks: Sequence[Stack], placements: Sequence[Placement]) -> list[Stack]:
+    """Return the stacks, with such places no longer `measured`.
+
+    What lies around a mask may move by itself, and so differ in any way. Masked stacks are left as they are.
+    """
+    if stacks[0].mask is not None:
+        return list(stacks)
+    cell = max(stack.thickness for stack in stacks) / 2
+    fields = [_smoothed(replace(s, grid=p.grid(s)), cell) for s, p in zip(stacks, placements, strict=True)]
+    result = []
+    for stack, placement, own in zip(stacks, placements, fields, strict=True):
+        lost = _lost(own, [field for field in fields if field is not own], cell)
+        if lost.any():
+            faded = ndimage.uniform_filter(lost.astype(np.float32), (3, 3, 1))
+            kept = 1 - separable.apply(
+                [kernels.linear(at) for at in samplings(placement.grid(stack), own.grid)], faded
+            )
+            stack = replace(stack, measured=kept if stack.measured is None else kept * stack.measured)
+        result.append(stack)
+    return result
+
+
+def _smoothed(stack: Stack, cell: float) -> Field:
+    stack = stack.reduced(cell)
+    return Field(ndimage.gaussian_filter(stack.data, 0.7 * cell / stack.grid.voxel)[None], stack.grid)
+
+
+def _lost(own: Field, others: Sequence[Field], cell: float) -> np.ndarray:
+    values, expected = own.values[0], _expected(own, others)
+    # Misalignment and thick slices leave dark rims too, but thin ones.
+    cores = ndimage.minimum_filter((values < LOST * expected) & (expected > 2 * AIR), 3)
+    sides = 2 * np.ceil(REACH * cell / own.grid.voxel).astype(int) + 1
+    return ndimage.maximum_filter(cores, sides) & (values < np.maximum(KEPT * expected, 2 * AIR))
+
+
+def _expected(own: Field, others: Sequence[Field]) -> np.ndarray:
+    """The darkest that the others show, since one may have a ghost. Where `own` is blank, the brightest."""
+    points = transformed(own.grid.affine, np.indices(own.grid.shape, np.float32).reshape(3, -1))
+    values, shown = own.values.ravel(), np.full((len(others), points.shape[1]), np.nan, np.float32)
+    for row, other in zip(shown, others, strict=True):
+        there = other.at(points)[0]
+        inside = within(points, [other.grid.lattice(np.add(other.grid.shape, 1), 1, -0.5)])
+        if (tissue := inside & (np.minimum(values, there) > 3 * AIR)).any():
+            row[inside] = there[inside] * np.median(values[tissue] / there[tissue])
+    expected = np.where(values < BLANK, np.fmax.reduce(shown), np.fmin.reduce(shown))
+    return np.nan_to_num(expected).reshape(own.grid.shape)

@@ -152,7 +152,7 @@ def _background(volume: Volume) -> tuple[float, np.ndarray | None]:
     data, grid = volume.data, volume.grid
     if volume.missing is not None:
         mask = volume.missing & (data == 0)
-        # A missing slice or two is a fault to fill in, and no mask.
+        # Stray voxels are a fault to fill in, and no mask.
         if background.cores(mask, grid).any():
             return np.nan, mask
     value = background.find(volume.frames[volume.first_filled], grid)

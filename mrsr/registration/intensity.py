@@ -13,6 +13,9 @@ from mrsr.registration.comparison import Comparison, within
 NEAR, FAR, FAR_SHARE = 3.5, 8.0, 0.03  # the bias is pooled by two Gaussians, in its own voxels
 DROPOUT = (0.25, 0.45)  # the log of a slice's gain at which its weight begins to fall, and is zero
 MISFIT = (2.5, 5.0)  # the same for its squared error over that of the slices around
+# A small bright lesion must not get its slice rejected, so a pixel counts for no more than this level, and
+# than this many times its usual squared error.
+BRIGHT, WORST = 1.5, 20
 INVERTED = 3  # times that a negative correlation counts: movement blurs detail, but seldom inverts it
 DARK = 2  # the percentile that stands for the darkest part of what two stacks share
 
@@ -62,7 +65,7 @@ def with_slice_weights(placement: Placement, comparison: Comparison) -> Placemen
     """Find each slice's gain beside its neighbours', and reject those that lost signal or fit badly."""
     count = len(placement.gains)
     measured, predicted = (
-        comparison.per_slice(v.clip(0), count) for v in (comparison.measured, comparison.predicted)
+        comparison.per_slice(v.clip(0, BRIGHT), count) for v in (comparison.measured, comparison.predicted)
     )
     # Slices that share little anatomy with the reference are taken on trust.
     trust = 0.03 * np.percentile(predicted, 90) + 1e-6
@@ -75,8 +78,11 @@ def with_slice_weights(placement: Placement, comparison: Comparison) -> Placemen
     edges, inner = np.square(comparison.gradient).sum(axis=0), comparison.inner
     expected = comparison.per_slice((edges + edges.mean()) * inner, count) + 1e-9
     rescaled = comparison.measured * (placement.gains / np.exp(gains))[comparison.slices]
-    errors = comparison.per_slice(np.square(rescaled - comparison.predicted) * inner, count)
-    typical = np.median((errors / expected)[comparison.slices]) + 1e-9
+    squares = np.square(rescaled - comparison.predicted) * inner
+    typical = np.median((comparison.per_slice(squares, count) / expected)[comparison.slices]) + 1e-9
+    usual_edges = edges.clip(max=np.percentile(edges, 90))
+    most = WORST * typical * (usual_edges + usual_edges.mean())
+    errors = comparison.per_slice(np.minimum(squares, most), count)
     prior = 0.1 * np.percentile(expected, 90)
     misfit = (errors / typical + prior) / (expected + prior)
     misfit /= ndimage.median_filter(misfit, 7, mode="mirror").clip(1)

@@ -14,7 +14,7 @@ from mrsr.estimation.content import Content
 from mrsr.image import background, output_grid, resampling
 from mrsr.image.acquisition import SLICE_KINDS, SMOOTH, AcquisitionParameters, Origin, Profile
 from mrsr.image.grid import Grid
-from mrsr.image.intensity import Normalised, Scale
+from mrsr.image.intensity import CEILING, Normalised, Scale, without_outliers
 from mrsr.image.kind import Kind
 from mrsr.image.orientation import Orientation
 from mrsr.image.provenance import Provenance
@@ -97,6 +97,7 @@ class Fuser:
             self.provenance, kind=contents[0].kind, stacks=[rows[n] | assumed[n] for n in np.argsort(order)]
         )
         unit = _placed(fusion.image, working, target)
+        _add_excess(unit, target, contents[0].standard(), scales[0])
         image, empty = Volume(unit, target, first.volume.header, provenance), unit == 0
         scales[0].from_unit(unit)[empty] = 0
         image = replace(contents[0], mask=None).restored(image)
@@ -203,6 +204,14 @@ def _placed(data: np.ndarray, working: Grid, target: Grid) -> np.ndarray:
     there, here = (tuple(map(slice, first - by, stop - by, strict=True)) for by in (0, offset))
     result[there] = data[here]
     return result
+
+
+def _add_excess(unit: np.ndarray, target: Grid, first: Volume, scale: Scale) -> None:
+    """Give very bright structures what the first stack shows above the ceiling. Lone spikes stay out."""
+    if scale.to_unit(first.data.max(keepdims=True)) > CEILING:
+        own = scale.to_unit(first.data)
+        excess = (own - CEILING) * (without_outliers(own) >= CEILING)
+        unit += resampling.onto(excess, first.grid, target, "spline").clip(0) * (unit != 0)
 
 
 def _order(sources: Sequence[Source]) -> list[int]:

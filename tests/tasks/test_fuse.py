@@ -122,6 +122,21 @@ def test_a_faint_small_lesion_keeps_its_contrast(fuse):
     assert change[lesion(world(GRID.shape, GRID.affine)) > 0].mean() > 0.65 * 0.12
 
 
+@pytest.mark.parametrize(("level", "radius"), [(2.5, 2.5), (6, 4)])
+def test_a_very_bright_lesion_keeps_its_level_and_its_slices(level, radius, fuse):
+    def with_lesion(image):
+        depths = np.linspace(-0.45, 0.45, 10)[:, None, None, None, None] * image.affine[:3, 2]
+        share = (distance(world(image.shape, image.affine) + depths) < radius).mean(axis=0)
+        return image_of(voxels(image) * (1 - share) + level * share, image.affine)
+
+    def distance(points):
+        return np.linalg.norm(points - (0.5, 0.5, 1.5), axis=-1)
+
+    result = voxels(fuse([with_lesion(cut(2)), with_lesion(cut(1))]))
+    centre = distance(world(GRID.shape, GRID.affine)) < radius / 2
+    assert result[centre].mean() == pytest.approx(level, rel=0.08)
+
+
 def test_the_output_covers_every_stack_with_no_seam_where_one_ends():
     slab, longer = cut(2, shape=(44, 48, 24)), cut(0, shape=(44, 48, 48))
     result = api.Fuse(slice_thickness=4)([slab, image_of(voxels(longer) * 1.3, longer.affine)])

@@ -25,7 +25,7 @@ from mrsr.utils.errors import InputError
 
 log = logging.getLogger(__name__)
 
-# Real stacks of one person and contrast agree by 0.7 or more; those of two people or contrasts, 0.31 at most.
+# Real stacks of one person and contrast agree by 0.7 or more; those of two people or contrasts, by about 0.3.
 REFUSED, DOUBTFUL = 0.6, DOUBTFUL_AGREEMENT
 AKIN = 0.45  # midway from a stranger's agreement to that needed, for stacks that are only roughly aligned
 MOVED = 0.85  # parallel stacks have moved, if aligning them leaves under this share of their disagreement

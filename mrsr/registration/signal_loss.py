@@ -28,14 +28,16 @@ def excluded(stacks: Sequence[Stack], placements: Sequence[Placement]) -> list[S
         return list(stacks)
     cell = max(stack.thickness for stack in stacks) / 2
     fields = [_smoothed(replace(s, grid=p.grid(s)), cell) for s, p in zip(stacks, placements, strict=True)]
+    losses = [_lost(own, [field for field in fields if field is not own], cell) for own in fields]
+    left = [Field(field.values * ~lost, field.grid) for field, lost in zip(fields, losses, strict=True)]
     result = []
-    for stack, placement, own in zip(stacks, placements, fields, strict=True):
-        lost = _lost(own, [field for field in fields if field is not own], cell)
+    for number, (stack, own, lost) in enumerate(zip(stacks, fields, losses, strict=True)):
         if lost.any():
-            faded = ndimage.uniform_filter(lost.astype(np.float32), (3, 3, 1))
-            kept = 1 - separable.apply(
-                [kernels.linear(at) for at in samplings(placement.grid(stack), own.grid)], faded
-            )
+            # Where the rims of two losses meet, their tissue is all that there is.
+            lost &= _may_be_lost(own.values[0], _expected(own, left[:number] + left[number + 1 :]))
+            along = [kernels.linear(at) for at in samplings(placements[number].grid(stack), own.grid)]
+            faded = separable.apply(along, ndimage.uniform_filter(lost.astype(np.float32), (3, 3, 1)))
+            kept = (1 - faded).clip(0, 1)
             stack = replace(stack, measured=kept if stack.measured is None else kept * stack.measured)
         result.append(stack)
     return result
@@ -51,7 +53,11 @@ def _lost(own: Field, others: Sequence[Field], cell: float) -> np.ndarray:
     # Misalignment and thick slices leave dark rims too, but thin ones.
     cores = ndimage.minimum_filter((values < LOST * expected) & (expected > 2 * AIR), 3)
     sides = 2 * np.ceil(REACH * cell / own.grid.voxel).astype(int) + 1
-    return ndimage.maximum_filter(cores, sides) & (values < np.maximum(KEPT * expected, 2 * AIR))
+    return ndimage.maximum_filter(cores, sides) & _may_be_lost(values, expected)
+
+
+def _may_be_lost(values: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    return values < np.maximum(KEPT * expected, 2 * AIR)
 
 
 def _expected(own: Field, others: Sequence[Field]) -> np.ndarray:

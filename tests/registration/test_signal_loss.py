@@ -35,3 +35,11 @@ def test_two_dark_stacks_outvote_a_bright_one_but_two_blank_ones_do_not():
 
     assert kept(0.1) == [True, True, True]
     assert kept(0) == [True, False, False]
+
+
+def test_tissue_between_two_losses_is_kept_by_both_stacks():
+    first, second = cut(2), cut(0)
+    ys = [world(image.shape, image.affine)[..., 1] for image in (first, second)]
+    voxels(first)[ys[0] > 3] = voxels(second)[ys[1] < -3] = 0
+    for kept, y, side in zip(measured(first, second), ys, (1, -1), strict=True):
+        assert kept[np.abs(y) < 1].mean() > 0.5 and kept[side * y > 10].mean() < 0.05

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 # Real stacks of one person and contrast agree by 0.7 or more; those of two people or contrasts, by about 0.3.
 REFUSED, DOUBTFUL = 0.6, DOUBTFUL_AGREEMENT
 AKIN = 0.45  # midway from a stranger's agreement to that needed, for stacks that are only roughly aligned
+GAPPED = 0.7  # of their spacing: parallel slices this thin share little tissue, and need only be akin
 MOVED = 0.85  # parallel stacks have moved, if aligning them leaves under this share of their disagreement
 WARP_CREDIT = 0.3  # the most agreement that a warp may add, since it also makes strangers alike
 # The least noise that stacks are taken to have. Those that needed a warp also differ in ways that none mends.
@@ -76,16 +77,18 @@ def align(
     # Two stacks disagree with each other alike, and then the first is not the one to blame.
     worst = int(np.argmin(alignment.agreements + 0.05 * (np.arange(len(stacks)) == 0)))
     found = np.floor(100 * alignment.agreements[worst]) / 100
-    if len(stacks) > 2 and np.count_nonzero(alignment.agreements < REFUSED) > 1:
+    apart = not alignment.crossed and max(stack.profile.relative_width for stack in stacks) < GAPPED
+    needed = AKIN if apart else REFUSED
+    if len(stacks) > 2 and np.count_nonzero(alignment.agreements < needed) > 1:
         # A stranger drags down the stacks that were compared with it, so each gets a trial of its own.
         trials = [with_first(number) for number in range(1, len(stacks))]
         worst = 1 + int(np.argmin(trials)) if max(trials) >= AKIN else 0
     name = stacks[worst].name
-    if found < REFUSED:
+    if found < needed:
         masks = "confine the alignment with --mask" if stacks[0].mask is None else "check the --mask"
         advice = masks if motion in ("auto", "slice") else "use --motion auto"
         raise InputError(
-            f"{name}: it does not match the other stacks (agreement {found:.2f}, where {REFUSED} is needed); "
+            f"{name}: it does not match the other stacks (agreement {found:.2f}, where {needed} is needed); "
             f"leave it out if it is of another person or contrast, or else {advice}"
         )
     if found < DOUBTFUL:

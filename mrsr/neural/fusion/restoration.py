@@ -29,6 +29,7 @@ STIFFNESS = 22  # with which data consistency holds to the merged image
 SIGMA = 0.031  # the noise that the denoiser then removes
 SMOOTHNESS = 25  # of the least-squares image from which stacks are resliced
 LEVEL = 0.6  # the stiffness against a change of level, beside that against one of gradient
+MOST_INTERLEAVED = 3  # times a stack's own slices; any closer would overlap too far to add detail
 STEPS = 2  # of conjugate gradients
 UNSEEN = 0.01  # the weight, in a merge, of a frequency that a stack did not measure
 # A misfit is smoothed within its slice to part it from noise. Then its energy is pooled, in units of the
@@ -114,7 +115,7 @@ class Restoration:
         Each of several interleaved stacks gets the slices of the others too.
         """
         still, spectrum = [], None
-        times = len(stacks) if interleaving.is_even(stacks, placements) else 1
+        times = min(len(stacks), MOST_INTERLEAVED) if interleaving.is_even(stacks, placements) else 1
         for stack, placement, each in zip(stacks, placements, self.operators, strict=True):
             stack = replace(stack, data=stack.data / placement.gains)
             if times > 1:

@@ -43,10 +43,14 @@ def test_other_readers_find_the_anatomy_where_it_was(words, affine, tmp_path, ou
 @pytest.mark.skipif(not shutil.which("niimath"), reason="needs niimath")
 def test_niimath_pipes_in_and_out(scan, tmp_path, out):
     def niimath(*words, stdin=None):
-        return subprocess.run(["niimath", *words], input=stdin, capture_output=True, check=True).stdout
+        return subprocess.run(["niimath", *words], stdin=stdin, capture_output=True, check=True).stdout
 
-    piped = mrsr("downsample", "--factor", 2, "-", "-", stdin=niimath(scan, "-mul", "2", "-")).stdout
-    niimath("-", "-div", "2", out, stdin=piped)
+    piped = tmp_path / "piped"
+    piped.write_bytes(
+        mrsr("downsample", "--factor", 2, "-", "-", stdin=niimath(scan, "-mul", "2", "-")).stdout
+    )
+    with piped.open("rb") as stream:  # niimath fails unless its input is already there when it starts
+        niimath("-", "-div", "2", out, stdin=stream)
     mrsr("downsample", "--factor", 2, scan, tmp_path / "direct.nii")
     np.testing.assert_allclose(load(out), load(tmp_path / "direct.nii"), atol=1e-3)
 

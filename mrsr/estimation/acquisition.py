@@ -130,8 +130,9 @@ def _converted(overrides: Overrides, grid: Grid) -> Profiles | None:
         if not len(fitting):
             if grid.thick_axis is not None and not overrides.thickness:
                 log.info(
-                    "left out a sidecar whose slices are %g mm %s, since its scan's are %.3g apart; "
+                    "%s: left out its sidecar, whose slices are %g mm %s, since its own are %.3g apart; "
                     "`infer --slice-thickness` can stand in for it",
+                    sidecar.scan,
                     stated,
                     "apart" if sidecar.spacing else "thick",
                     grid.voxel[axis],

@@ -60,6 +60,11 @@ class Grid:
         """The slice axis, if its voxels are clearly longer than those of both others."""
         return self.slice_axis if self.voxel.max() > ALIKE * np.median(self.voxel) else None
 
+    @property
+    def outline(self) -> Grid:
+        """The eight outer corners of the field of view, half a voxel past the outermost centres."""
+        return self.lattice([2] * 3, self.shape, -0.5)
+
     def indices_in(self, other: Grid) -> np.ndarray:
         """Return the 4x4 map from this grid's voxel indices to `other`'s."""
         return np.linalg.solve(other.affine, self.affine)

@@ -67,7 +67,7 @@ def _resampled(labels: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
         box, near = output_grid.part(
             source, [b.start for b in bounds] - margin, [b.stop for b in bounds] + margin
         )
-        low, high = near.lattice([2] * 3, near.shape, -0.5).extent_in(target)
+        low, high = near.outline.extent_in(target)
         if (high < 0).any() or (low > np.subtract(target.shape, 1)).any():
             continue
         there, points = output_grid.part(target, np.floor(low), np.ceil(high) + 1)

@@ -1,7 +1,7 @@
 """What dcm2niix's JSON sidecar says about the acquisition."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ class Sidecar:
     dimensions: str | None = None  # "2D" or "3D"
     thickness: float | None = None
     spacing: float | None = None
+    scan: str = field(default="the scan", compare=False)  # for messages
 
 
 def beside(scan: files.Location | None) -> Sidecar:
@@ -28,7 +29,7 @@ def beside(scan: files.Location | None) -> Sidecar:
         raise InputError(
             f"its sidecar's slice thickness or spacing is no number ({error}); mend it"
         ) from error
-    return Sidecar(found.get("MRAcquisitionType"), thickness, spacing)
+    return Sidecar(found.get("MRAcquisitionType"), thickness, spacing, str(scan))
 
 
 def paths(scan: files.Location) -> list[Path]:

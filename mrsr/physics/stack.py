@@ -108,6 +108,11 @@ class Placement:
         return pose
 
     @property
+    def degrees(self) -> float:
+        """By which the stack turned as a whole."""
+        return float(np.degrees(np.arccos(np.clip((self.pose[:3, :3].trace() - 1) / 2, -1, 1))))
+
+    @property
     def is_whole(self) -> bool:
         """Whether the slices moved as one."""
         return bool(np.ptp(self.poses, axis=0).max() < 1e-6)

@@ -66,7 +66,7 @@ def _expected(own: Field, others: Sequence[Field]) -> np.ndarray:
     values, shown = own.values.ravel(), np.full((len(others), points.shape[1]), np.nan, np.float32)
     for row, other in zip(shown, others, strict=True):
         there = other.at(points)[0]
-        inside = within(points, [other.grid.lattice(np.add(other.grid.shape, 1), 1, -0.5)])
+        inside = within(points, [other.grid.outline])
         if (tissue := inside & (np.minimum(values, there) > 3 * AIR)).any():
             row[inside] = there[inside] * np.median(values[tissue] / there[tissue])
     expected = np.where(values < BLANK, np.fmax.reduce(shown), np.fmin.reduce(shown))

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from mrsr.image.field import transformed
 from mrsr.physics.stack import Placement
@@ -23,9 +22,7 @@ def row(placement: Placement, pixels: Pixels, agreement: float) -> dict[str, Any
 
     return {
         "shift_mm": round(float(np.linalg.norm((whole - pixels.points).mean(axis=1))), 2),
-        "rotation_degrees": round(
-            float(np.degrees(Rotation.from_matrix(placement.pose[:3, :3]).magnitude())), 2
-        ),
+        "rotation_degrees": round(placement.degrees, 2),
         "slice_motion_mm": apart(sliced, whole),
         "warp_mm": apart(warped, sliced),
         "rejected_slices": np.flatnonzero(placement.weights < REJECTED).tolist(),

@@ -186,7 +186,7 @@ def _voxel(stacks: Sequence[Stack]) -> float:
 
 def _extent(grids: Sequence[Grid], within: Grid) -> tuple[np.ndarray, np.ndarray]:
     """The lowest and highest of its indices that the grids' outer faces reach."""
-    lows, highs = zip(*(g.lattice(np.add(g.shape, 1), 1, -0.5).extent_in(within) for g in grids), strict=True)
+    lows, highs = zip(*(grid.outline.extent_in(within) for grid in grids), strict=True)
     return np.stack(lows).min(axis=0), np.stack(highs).max(axis=0)
 
 

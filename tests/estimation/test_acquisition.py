@@ -134,3 +134,17 @@ def test_a_sidecar_left_over_from_another_grid_is_passed_over(brain):
 def test_a_constant_scan_gives_a_finite_estimate(value, brain):
     flat = replace(brain, data=np.full_like(brain.data, value))
     assert np.isfinite(acquisition.resolve(flat, Overrides()).noise)
+
+
+def test_a_thickness_of_half_the_spacing_is_a_gap(brain):
+    thick = unlabelled(brain, (1, 1, 4), "box")
+    assert acquisition.resolve(thick, Overrides(sidecar=Sidecar("2D", 2))).profiles[2].relative_width == 0.5
+
+
+def test_the_note_on_a_sidecar_that_was_left_out_names_its_scan(brain, tmp_path, caplog):
+    (tmp_path / "a.json").write_text('{"MRAcquisitionType": "2D", "SpacingBetweenSlices": 7}')
+    with caplog.at_level("INFO", "mrsr"):
+        acquisition.resolve(
+            unlabelled(brain, (1, 1, 4), "box"), Overrides(sidecar=sidecar.beside(tmp_path / "a.nii"))
+        )
+    assert "a.nii: left out its sidecar" in caplog.text

@@ -147,6 +147,12 @@ def test_the_output_covers_every_stack_with_no_seam_where_one_ends():
     assert difference.std(axis=(0, 1)).max() < 0.06
 
 
+def test_the_image_does_not_ring_beyond_a_quiet_slabs_last_slice(fuse, alone):
+    result = voxels(fuse([cut(2), cut(1, shape=(44, 16, 40), noise=0.005)]))
+    with_slab, without = ((image - truth())[INNER].std(axis=(0, 2)) for image in (result, alone))
+    assert (with_slab / without).max() < 1.08
+
+
 def test_a_background_and_stripping_come_back_as_they_were(fuse):
     def stripped(image):
         inside = np.linalg.norm(world(image.shape, image.affine), axis=-1) < 17

@@ -89,7 +89,7 @@ def resliced(stack: Stack, placement: Placement, blurred: Tensor, grid: Grid) ->
 
 def _cropped(grid: Grid, around: Grid, margin: int) -> Grid:
     """The voxels of `grid` that `around`, out to its faces, reaches; or the nearest two, if it misses."""
-    low, high = around.lattice(np.add(around.shape, 1), 1, -0.5).extent_in(grid)
+    low, high = around.outline.extent_in(grid)
     first = np.clip(np.ceil(low) - margin, 0, np.maximum(np.subtract(grid.shape, 2), 0))
     stop = np.clip(np.floor(high) + 1 + margin, first + 2, grid.shape)
     return grid.lattice(stop - first, 1, first)

@@ -46,3 +46,11 @@ def test_thick_slices_in_two_planes_and_contrasts_are_aligned_unless_the_anatomy
     assert np.degrees(Rotation.from_matrix(error[:3, :3]).magnitude()) < 0.5
     with pytest.raises(api.InputError, match="alignment failed"):
         register(stack(WHOLE.data[::-1], (6, 1, 1), truth))
+
+
+def test_a_small_field_of_view_is_aligned_by_its_anatomy_and_not_by_its_shading():
+    t1, gains = WHOLE.data[50:130, 70:150, 70:140], 5 ** (np.arange(80) / 80)[:, None, None]
+    thick = (other_contrast(t1) * gains).reshape(80, 80, 14, 5).mean(3)
+    truth, slices = rigid((2, -2, 1), (3, 2, -2)), rigid((0, 0, 0), (0, 0, 2)) @ np.diag([1, 1, 5, 1])
+    found = api.Register(image_of(t1 * gains))(image_of(rician(thick, 6), truth @ slices))
+    assert np.linalg.norm((found - truth) @ (40, 40, 35, 1)) < 0.5

@@ -4,9 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from mrsr.image import kernels, resampling, separable
+from mrsr.image import kernels, resampling, separable, shading
 from mrsr.image.grid import Grid
-from mrsr.image.intensity import AIR
 from mrsr.physics.operators import SeparableOperator
 
 # The translation is piecewise linear, since fluid, grey and white matter need not keep their order. It has a
@@ -62,7 +61,7 @@ class Translation:
 
     def _parts(self, guide: np.ndarray) -> list[np.ndarray]:
         parts = [resampling.blurred(guide, sigma) for sigma in BLURS]
-        return [*parts, _unshaded(parts[0], self.grid)]
+        return [*parts, shading.removed(parts[0], self.grid, SHADING * self.grid.voxel.min())]
 
     def _looked_up(self, parts: list[np.ndarray]) -> np.ndarray:
         image = np.zeros_like(parts[0])
@@ -79,13 +78,3 @@ def within_slices(grid: Grid, sigma: float) -> separable.SeparableMap:
             for axis, n in enumerate(grid.shape)
         ]
     )
-
-
-def _unshaded(guide: np.ndarray, grid: Grid) -> np.ndarray:
-    """Over the brightness of the tissue nearby, so that a tissue has one value wherever the coils lay."""
-    cells = grid.scaled(np.minimum(SHADING / 2, grid.shape))
-    pool, tissue = resampling.pooling(grid, cells, SHADING * grid.voxel.min()), guide * (guide > 2.5 * AIR)
-    total = pool(tissue)
-    level = pool(tissue * tissue) / (total + 1e-3)
-    usual = np.median(level[total >= min(total.mean(), total.max())])
-    return guide * resampling.onto(usual / (level + AIR), cells, grid, "linear")

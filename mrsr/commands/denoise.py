@@ -26,7 +26,7 @@ class Denoise(Command):
         apart: Denoise each volume of a series by itself. By default a network pools them.
         residual: Make `outputs` give what was removed, after the denoised scan.
         noise_map: Make `outputs` end with a 3D map of the noise's standard deviation.
-        kind: magnitude, signed, labels or phase. auto asks the image's name, its header and its values.
+        kind: magnitude, map, signed, labels or phase. auto asks the image's name, header and values.
         runtime: The device, the memory limit, and whether to show progress.
 
     Example:

@@ -26,7 +26,7 @@ class Downsample(Command):
         noise: The noise's standard deviation, as a percentage of bright tissue.
         noise_model: rician or gaussian. By default, rician if the scan is a magnitude image.
         seed: Seeds the noise.
-        kind: magnitude, signed, labels or phase. auto asks the image's name, its header and its values.
+        kind: magnitude, map, signed, labels or phase. auto asks the image's name, header and values.
 
     Example:
         >>> thick = Downsample(factor=(1, 1, 5), slice_thickness=4, noise=2)(nib.load("t1.nii.gz"))

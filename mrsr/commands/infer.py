@@ -44,7 +44,7 @@ class Infer(Command):
             in the header, then the JSON sidecar, then the voxels.
         slice_thickness: In mm, where it differs from the slices' spacing.
         sigma: The noise's standard deviation, in the scan's units. By default estimated; 0 leaves it in.
-        kind: magnitude, signed, labels or phase. auto asks the image's name, its header and its values.
+        kind: magnitude, map, signed, labels or phase. auto asks the image's name, header and values.
         runtime: The device, the memory limit, and whether to show progress.
 
     Example:

@@ -47,6 +47,7 @@ class Content:
             if kind is Kind.LABELS and not all(map(labels.are_whole, tissues)):
                 kind = Kind.MAGNITUDE
             kind = Kind.SIGNED if kind is Kind.MAGNITUDE and any(map(kinds.is_signed, tissues)) else kind
+            kind = Kind.MAP if kind is Kind.MAGNITUDE and kinds.is_map(scan, volume.grid, suggested) else kind
         content = cls(volume, kind, value, mask)
         if kind in (Kind.LABELS, Kind.PHASE) or not tissues[number].size:
             return content

@@ -2,13 +2,17 @@
 
 import numpy as np
 
+from mrsr.estimation import wild_air
 from mrsr.image import labels
+from mrsr.image.grid import Grid
 from mrsr.image.intensity import Scale, is_magnitude
 from mrsr.image.kind import Kind
+from mrsr.image.orientation import Orientation
 from mrsr.io import files, naming, sidecar
 
 LABEL_INTENTS = (1002, 1003)  # NIfTI's `label` and `neuroname`
 STATISTIC_INTENTS = range(2, 25)
+MAP_TYPES = ("ADC", "EADC", "FA", "T1 MAP", "T2 MAP", "T2_STAR MAP", "UNI")  # in DICOM's image type
 MIN_NEGATIVE = 0.002  # the share of a signed map's voxels that are below zero
 # In a label map, a value is shared with this many of its neighbours; fewer will do given its name.
 FLAT, FLAT_IF_NAMED = 0.4, 0.15
@@ -31,6 +35,10 @@ def named(path: files.Location | None) -> Kind | None:
     if fields.get("Units") == "rad" or "P" in types or "PHASE" in types:
         # A field map in Hz, made from phases, may keep their image type.
         return Kind.SIGNED if fields.get("Units") in ("Hz", "rad/s", "T") else Kind.PHASE
+    if by_name in (None, Kind.MAP):
+        # The images that a map is fitted to are often named after it.
+        fitted = any(kind in types for kind in MAP_TYPES)
+        return Kind.MAP if fitted else None if "ORIGINAL" in types and "M" in types else by_name
     return None if by_name is Kind.PHASE and ("M" in types or "MAGNITUDE" in types) else by_name
 
 
@@ -42,6 +50,11 @@ def decide(scan: np.ndarray, tissue: np.ndarray, intent: int, suggested: Kind | 
         return Kind.LABELS
     signed = intent in STATISTIC_INTENTS or suggested is Kind.SIGNED or is_signed(tissue)
     return Kind.SIGNED if signed else Kind.MAGNITUDE
+
+
+def is_map(scan: np.ndarray, grid: Grid, suggested: Kind | None) -> bool:
+    """Whether what would pass for a magnitude is a fitted quantity."""
+    return suggested is Kind.MAP or wild_air.is_present(Orientation.thickest_last(grid).data(scan))
 
 
 def is_signed(tissue: np.ndarray) -> bool:

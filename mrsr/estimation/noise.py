@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from mrsr import registry
-from mrsr.estimation import noise_features, zero_filling
+from mrsr.estimation import noise_features, wild_air, zero_filling
 from mrsr.estimation.noise_features import BLOCK, CELL
 from mrsr.image import kernels
 from mrsr.image.grid import Grid
@@ -44,7 +44,7 @@ class Reading:
 
 def level(scan: np.ndarray, grid: Grid) -> float:
     """The noise's standard deviation in tissue, in the scan's units."""
-    normalised = Normalised.from_scan(Orientation.thickest_last(grid).data(scan))
+    normalised = Normalised.from_scan(wild_air.zeroed(Orientation.thickest_last(grid).data(scan)))
     return min(_typical(normalised.data), ceiling(normalised.data)) * normalised.scale.span
 
 

@@ -103,7 +103,7 @@ class Provenance:
         words = (
             f"assumed {self.profiles()} from {self.assumed_from}, and noise of {self.acquisition.noise:.3g}"
         )
-        words += " in a signed map" * (self.kind is Kind.SIGNED)
+        words += " in a signed map" * (self.kind is Kind.SIGNED) + " in a map" * (self.kind is Kind.MAP)
         if self.acquisition.profiles == (SMOOTH,) * 3:
             return f"{words}; so it is only interpolated, unless --acquisition names a blur"
         return words

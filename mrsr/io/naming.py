@@ -11,6 +11,7 @@ START = r"(?:^|[_+. -])"
 POSTFIXES = r"(?:_(?:[eci]?\d+[a-z]?|t\d\d+|(?:eq|tilt|crop)_\d+))*"
 # What people append to a mask: a number, a side, or what was done to it.
 QUALIFIERS = r"(?:[_.-]?\d+|[_.-](?:[lr]h?|left|right|bin|dil|dilated|ero|eroded|edit|edited|manual|final))*"
+STRIPPED = r"(?:[_.-](?:masked|brain|bet|stripped))?"
 
 # Dixon's images and the phases of a contrast injection are magnitudes, and so is FreeSurfer's stripped scan.
 LOOKALIKES = (
@@ -31,9 +32,14 @@ LABELS = (
     rf"|ribbon|mixeltype|(?-i:ROIs?)|(lesion|tumou?r)_roi){QUALIFIERS}$"
     rf"|^rois?{QUALIFIERS}$|^(aseg|aparc)[.+]|{START}(wmparc|aparc|aseg)($|[.+])"
 )
-MAPS = (
+SIGNED_MAPS = (
     rf"_part-(real|imag)_|{START}((real|imaginary){POSTFIXES}|statmap|[tz]_?map|([tz]stat|cope)\d*)$"
     r"|^[a-z]?(spmt|con|beta)_\d{4}$"
+)
+# The shortest count only in capitals, and with no number after them: `FA_20` is a flip angle.
+QUANTITIES = (
+    rf"{START}(([tr][12](_?(star|s|rho))?|pd|m0|mtr|mtv|mwf|adc|fa|t?b1)_?map|e?adc|mtr|mtsat|cbf"
+    rf"|unit1|uni(_images)?){POSTFIXES}{STRIPPED}$|(^|_)(?-i:FA|MD|RD|MK|L[123]){STRIPPED}$"
 )
 # The first that fits decides.
 KINDS = {
@@ -42,7 +48,8 @@ KINDS = {
     FRACTIONS: Kind.SIGNED,
     PHASES: Kind.PHASE,
     LABELS: Kind.LABELS,
-    MAPS: Kind.SIGNED,
+    SIGNED_MAPS: Kind.SIGNED,
+    QUANTITIES: Kind.MAP,
 }
 
 

@@ -50,7 +50,8 @@ class InverseProblem:
             if profiles[axis].kind == "kspace" and not at.is_identity:
                 profiles[axis] = replace(profiles[axis], wraps=prior.wraps(scan, axis, at))
         noise = np.sqrt(max((parameters.noise / self.scale.span) ** 2 - KEPT_NOISE**2, 0))
-        self.scan, self.operator = scan, SeparableOperator(fine, coarse, profiles, float(noise))
+        self.scan = scan
+        self.operator = SeparableOperator(fine, coarse, profiles, float(noise), parameters.rician)
 
         # Networks know voxels that are near cubes. Much finer pixels add mostly zero-filling or grain.
         kept = [axis not in self.operator.sampled_axes for axis in range(3)]

@@ -47,6 +47,7 @@ class SeparableOperator(Operator):
     coarse: Grid
     profiles: Sequence[Profile]
     noise: float = 0.0
+    rician: bool = True  # as in `AcquisitionParameters`
 
     def __post_init__(self) -> None:
         if not self.coarse.is_parallel_to(self.fine):

@@ -59,7 +59,7 @@ def scan(
             raise InputError("the slices stay as they are, so --slice-thickness has nothing to set")
         profiles = acquisition.with_thickness(profiles, coarse, axis, thickness)
     operator = SeparableOperator(volume.grid, coarse, [replace(profile, wraps=False) for profile in profiles])
-    magnitude = content.kind is Kind.MAGNITUDE and volume.data.min() >= 0
+    magnitude = content.kind is not Kind.SIGNED and volume.data.min() >= 0
     sigma = percent / 100 * Scale.from_data(volume.data).bright if percent else 0.0
     rng = np.random.default_rng(seed)
 

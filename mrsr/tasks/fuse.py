@@ -161,7 +161,7 @@ def _on_one_scale(
     stacks: Sequence[Stack], scales: Sequence[Scale], contents: Sequence[Content]
 ) -> tuple[tuple[Stack, ...], list[float]]:
     """Return the stacks with one zero and one sign, and what 1 then is in each one's own units."""
-    if all(content.kind is Kind.MAGNITUDE for content in contents):
+    if all(content.kind is not Kind.SIGNED for content in contents):
         return tuple(stacks), [scale.span for scale in scales]
     first, sign = stacks[0], contents[0].sign
     rest = [levelled(s, first, sign * c.sign) for s, c in zip(stacks[1:], contents[1:], strict=True)]

@@ -17,6 +17,7 @@ from mrsr.image.grid import Grid
 from mrsr.image.intensity import Scale
 from mrsr.image.volume import Volume
 from mrsr.physics.inverse_problem import InverseProblem
+from mrsr.tasks import heavy_noise
 from mrsr.tasks.upsample import GUIDED_COPIES, Named, Upsampler
 from mrsr.utils import moments
 from mrsr.utils.errors import InputError
@@ -106,6 +107,8 @@ class UncertaintyEstimator:
             estimate, deviation = self._network(
                 InverseProblem(scan, source, target, blurred), guide if same else None
             )
+        if self.method == "predicted" and parameters.removed:
+            np.hypot(deviation, np.float32(heavy_noise.error(parameters)), out=deviation)
         if same:
             return estimate, deviation
         image = self.upsampler.frame(scan, source, target, parameters, guide=guide)

@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from math import prod
+from math import hypot, prod
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +14,7 @@ from mrsr.estimation import acquisition, noise
 from mrsr.estimation.acquisition import KSPACE, Overrides
 from mrsr.estimation.content import Content
 from mrsr.image import labels, output_grid, resampling
-from mrsr.image.acquisition import MAX_NOISE, SMOOTH, UNFILTERED_KINDS, AcquisitionParameters, Origin
+from mrsr.image.acquisition import SMOOTH, UNFILTERED_KINDS, AcquisitionParameters, Origin
 from mrsr.image.grid import Grid
 from mrsr.image.intensity import Scale
 from mrsr.image.kind import Kind
@@ -24,6 +24,7 @@ from mrsr.image.volume import Volume
 from mrsr.physics import inverse_problem
 from mrsr.physics.inverse_problem import InverseProblem, Solver
 from mrsr.physics.operators import SeparableOperator
+from mrsr.tasks import heavy_noise
 from mrsr.tasks.denoise import Denoiser
 from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
@@ -121,6 +122,7 @@ class Upsampler:
             parameters = (
                 UNFAMILIAR if _is_unfamiliar(parameters, masked, content) else self._suited(parameters)
             )
+        parameters = replace(parameters, rician=content.kind is not Kind.MAP)
         first = masked.frames[masked.first_filled]
         bright = Scale.from_data(first[sample(first.shape)]).bright
         provenance = replace(
@@ -130,22 +132,24 @@ class Upsampler:
             assumed_from=parameters.origin,
             bands=parameters.bands if min(parameters.bands) < 1 else None,
         )
-        if self._denoises_first(parameters, masked, content.kind):
-            clean = self._denoiser(masked, overrides.sigma, None, Overrides(kind=content.kind))
-            masked, left = _with_some_noise(clean, masked, parameters.noise)
-            if clean.provenance and (denoising := clean.provenance.quality):
-                provenance = provenance.measuring(misfit_percent=denoising.misfit_percent)
-            parameters = replace(parameters, noise=left * parameters.noise)
-        elif overrides.sigma is None and masked.grid.thick_axis is None and prod(masked.grid.shape) < SMALL:
-            parameters = replace(parameters, noise=acquisition.recorded(masked).noise)
         # The volumes of a series share their profiles, but not their noise.
-        each = (
+        each = [
             parameters
             if number == masked.first_filled or not parameters.noise or overrides.sigma
             else replace(parameters, noise=noise.level(scan, masked.grid))
             for number, scan in enumerate(masked.frames)
-        )
-        return content.continued(masked), each, provenance
+        ]
+        size = prod(masked.grid.shape)
+        denoises = self.learnt and content.kind is not Kind.SIGNED and size > noise.MIN_SIDE**3
+        if denoises and (noisy := heavy_noise.found_in(masked, each)):
+            denoise = partial(
+                self._denoiser, sigma=overrides.sigma, model=None, overrides=Overrides(kind=content.kind)
+            )
+            masked, each, misfit = heavy_noise.reduced(masked, each, noisy, denoise)
+            provenance = provenance.measuring(misfit_percent=misfit)
+        elif overrides.sigma is None and masked.grid.thick_axis is None and size < SMALL:
+            each = [replace(parameters, noise=acquisition.recorded(masked).noise)] * len(each)
+        return content.continued(masked), iter(each), provenance
 
     def _begun(self, content: Content) -> Provenance:
         voxel = tuple(content.volume.grid.voxel.round(3).tolist())
@@ -156,15 +160,6 @@ class Upsampler:
         if self.model == "wiener":
             return _for_linear(parameters)
         return _for_blind(parameters) if self.learnt and not self.learnt.network.informed else parameters
-
-    def _denoises_first(self, parameters: AcquisitionParameters, volume: Volume, kind: Kind) -> bool:
-        """Whether a network would meet more noise than it was trained for, in a scan of some size."""
-        return (
-            self.learnt is not None
-            and kind is Kind.MAGNITUDE
-            and prod(volume.grid.shape) > noise.MIN_SIDE**3
-            and _too_noisy(parameters, volume)
-        )
 
     @cached_property
     def _denoiser(self) -> Denoiser:
@@ -206,6 +201,7 @@ class Upsampler:
             solution, error = (solver or self.solver)(problem.scan, problem.operator), None
         solution = self.guided(solution, problem, guide)
         misfit = problem.misfit(solution) if measured else None
+        error = error and hypot(error, heavy_noise.error(parameters) / problem.scale.span)
         return problem.image(solution), Quality(None, problem.percent(misfit), problem.percent(error))
 
     def aligned(self, guide: Named | None, scan: Volume) -> Guide | None:
@@ -250,7 +246,11 @@ def _for_blind(parameters: AcquisitionParameters) -> AcquisitionParameters:
 def _is_unfamiliar(parameters: AcquisitionParameters, volume: Volume, content: Content) -> bool:
     """A t-map's noise is a part of what it says, and a CT's bone would ring through its soft tissue."""
     return content.kind is Kind.SIGNED and (
-        content.is_ct or (not acquisition.recorded(volume).noise and _too_noisy(parameters, volume))
+        content.is_ct
+        or (
+            not acquisition.recorded(volume).noise
+            and heavy_noise.is_in(volume.frames[volume.first_filled], parameters)
+        )
     )
 
 
@@ -262,19 +262,6 @@ def _with_figures(result: Volume, solved: Quality) -> Volume:
     # What was then given back, the solver has taken away again.
     misfit = max(solved.misfit_percent, result.provenance.quality.misfit_percent or 0)
     return result.measuring(misfit_percent=misfit, error_percent=solved.error_percent)
-
-
-def _too_noisy(parameters: AcquisitionParameters, volume: Volume) -> bool:
-    return parameters.noise > MAX_NOISE * Scale.from_data(volume.frames[volume.first_filled]).span
-
-
-def _with_some_noise(clean: Volume, noisy: Volume, sigma: float) -> tuple[Volume, float]:
-    """Give back a share of what was removed, since fine anatomy went with it. Return that share too."""
-    scale = Scale.from_data(noisy.frames[noisy.first_filled])
-    share = (MAX_NOISE * scale.span / sigma) ** 2
-    # In the dark, what was removed is mostly the Rician bias.
-    shares = ((clean.data - np.float32(scale.floor)) / np.float32(sigma) - 1).clip(0, 1) * np.float32(share)
-    return replace(clean, data=clean.data + shares * (noisy.data - clean.data)), share
 
 
 def _unchanged(content: Content, target: Grid, overrides: Overrides, provenance: Provenance) -> Volume:

@@ -49,3 +49,13 @@ def test_a_name_does_not_make_labels_of_fractions_and_an_intent_code_is_heeded(b
     assert kind.decide(fractions, fractions.ravel(), 0, Kind.LABELS) is Kind.MAGNITUDE
     assert kind.decide(fractions, fractions.ravel(), 3, None) is Kind.SIGNED
     assert kind.decide(brain.data, brain.data.ravel(), 1002, None) is Kind.LABELS
+
+
+def test_a_sidecars_image_type_names_a_map(tmp_path):
+    (tmp_path / "a.json").write_text('{"ImageType": ["DERIVED", "PRIMARY", "DIFFUSION", "ADC"]}')
+    assert kind.named(tmp_path / "a.nii") is Kind.MAP
+
+
+def test_an_echo_of_a_mapping_sequence_is_no_map(tmp_path):
+    (tmp_path / "t2_map_e1.json").write_text('{"ImageType": ["ORIGINAL", "PRIMARY", "M", "ND"]}')
+    assert kind.named(tmp_path / "t2_map_e1.nii") is None

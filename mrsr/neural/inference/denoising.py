@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mrsr.estimation import noise
+from mrsr.estimation import noise, wild_air
 from mrsr.image import separable
 from mrsr.neural import device, filters
 from mrsr.neural.inference import foreground, tiling
@@ -59,11 +59,16 @@ class DenoisingNetwork(TiledNetwork):
 
     def _estimate(self, scan: np.ndarray, sigma: float | None) -> tuple[Tensor, NoiseEstimate]:
         """Return the scan on the device, and its noise."""
-        image = torch.from_numpy(scan).to(self.device).contiguous()[None, None]
-        estimate = noise_estimator.from_network(self.network).estimate(image, sigma)
+        tissue = wild_air.zeroed(scan)
+        image = self._on_device(scan)
+        read = image if tissue is scan else self._on_device(tissue)
+        estimate = noise_estimator.from_network(self.network).estimate(read, sigma)
         if sigma is not None:
             return image, estimate
-        share = (noise.ceiling(scan) / estimate.typical).clamp_(1e-4, 1)
+        share = (noise.ceiling(tissue) / estimate.typical).clamp_(1e-4, 1)
         return image, replace(
             estimate, levels=estimate.levels + share.log(), typical=estimate.typical * share
         )
+
+    def _on_device(self, scan: np.ndarray) -> Tensor:
+        return torch.from_numpy(scan).to(self.device).contiguous()[None, None]

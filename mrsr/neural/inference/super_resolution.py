@@ -53,7 +53,7 @@ class PreparedScan:
         self.residual = isinstance(model.wrapper, DataConsistent)
         if self.residual and operator.slice_axis is not None:
             scan = banding.removed(scan, operator.slice_axis)
-        self.signed = bool(scan.min() < 0)
+        self.signed = bool(scan.min() < 0) or not operator.rician
         self.scan = torch.from_numpy(scan).to(model.device).contiguous()
         self.to_initial = model.wrapper.initial(operator)
         self.sample = sample = self._initial(foreground.SAMPLE).cpu().numpy()

@@ -1,0 +1,42 @@
+"""A map that was fitted voxel by voxel, with no mask, has random values for air. A scan's air is quiet.
+
+Slices lie across the last axis.
+"""
+
+import numpy as np
+
+SIDE, FEWEST = 6, 5  # the pixels along a patch, and the patches along a slice
+SLICES = 9  # that are read to decide
+WHITE = 0.7  # the least share of a patch's deviation that is as fine as noise, if it holds no anatomy
+QUIET = 0.2  # the quantile of the middle's patches that shows the tissue's noise
+WILD = 4.0, 0.12  # the least that it has: times that noise, and as a share of the bright patches' level
+LEAST_RIM = 0.2  # the share of the outermost patches that must be wild
+
+
+def is_present(scan: np.ndarray) -> bool:
+    if min(scan.shape[:2]) < FEWEST * SIDE:
+        return False
+    wild = _patches(scan[..., :: scan.shape[2] // SLICES + 1])
+    return bool(np.concatenate([wild[[0, -1]], wild[:, [0, -1]]], axis=None).mean() > LEAST_RIM)
+
+
+def zeroed(scan: np.ndarray) -> np.ndarray:
+    """Without any such air, and the patches beside it, which would pass for the tissue's noise."""
+    if not is_present(scan):
+        return scan
+    from scipy import ndimage
+
+    wild = ndimage.maximum_filter(_patches(scan), (3, 3, 1))
+    rows, columns = (np.minimum(np.arange(scan.shape[a]) // SIDE, wild.shape[a] - 1) for a in range(2))
+    return scan * ~wild[np.ix_(rows, columns)]
+
+
+def _patches(scan: np.ndarray) -> np.ndarray:
+    """Whether each holds only noise, and far more than the quiet tissue in the middle does."""
+    rows, columns = (side // SIDE for side in scan.shape[:2])
+    patches = scan[: rows * SIDE, : columns * SIDE].reshape(rows, SIDE, columns, SIDE, -1)
+    fine = np.diff(np.diff(patches, axis=1), axis=3).std((1, 3), float) / 2
+    middle = fine[rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4]
+    noise = np.quantile(middle[middle > 0], QUIET) if middle.any() else np.inf
+    least = max(WILD[0] * noise, WILD[1] * np.quantile(patches.mean((1, 3)), 0.9))
+    return (fine > least) & (fine > WHITE * patches.std((1, 3), float))

@@ -45,3 +45,9 @@ def brain():
     """A corner of a real head: cortex, skull, scalp and air."""
     whole = images.read(COLIN)
     return Volume(whole.data[10:82, 60:140, 70:154].copy(), whole.grid.lattice((72, 80, 84), 1, (10, 60, 70)))
+
+
+@pytest.fixture(scope="session")
+def corner(brain):
+    """A quarter as much, for tests that run a network several times."""
+    return Volume(brain.data[:48, 16:64, 12:60].copy(), brain.grid.lattice((48,) * 3, 1, (0, 16, 12)))

@@ -75,7 +75,7 @@ def test_the_axis_order_does_not_matter(name):
 
 @every
 def test_an_outlying_voxel_matters_only_nearby(name, brain):
-    data = rician(brain.data[40:64:2, 20:44:2], 3)
+    data = rician(brain.data[40:64:2, 20:44:2, :40], 3)
     spiked = data.copy()
     spiked[6, 6, 1] = 1e5
     with_it, without = (voxels(command(name)(image_of(x, AFFINE))) for x in (spiked, data))

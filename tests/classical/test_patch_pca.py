@@ -5,11 +5,11 @@ from mrsr import api
 from mrsr.utils import resources
 
 
-def test_the_gate_gains_where_the_literal_rule_damages(brain, tmp_path, out):
+def test_the_gate_gains_where_the_literal_rule_damages(corner, tmp_path, out):
     def gain(method, percent):
-        noisy = save(tmp_path / "in.nii", rician(brain.data, percent * 2.54))
+        noisy = save(tmp_path / "in.nii", rician(corner.data, percent * 2.54))
         mrsr("denoise", "--method", method, noisy, out)
-        return psnr(load(out), brain.data) - psnr(load(noisy), brain.data)
+        return psnr(load(out), corner.data) - psnr(load(noisy), corner.data)
 
     assert gain("patch-pca", 5) > 6
     assert gain("patch-pca", 1) > 0 > gain("patch-pca-literal", 1)

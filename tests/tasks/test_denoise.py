@@ -30,23 +30,23 @@ def test_it_gains_at_every_level(percent, least, brain, net):
     assert gain(net, rician(brain.data, percent / 100 * TOP), brain.data) > least
 
 
-def test_it_beats_non_local_means_that_is_told_the_noise(brain, net):
-    noisy = brain.data + np.random.default_rng(0).normal(0, 10, brain.data.shape)
+def test_it_beats_non_local_means_that_is_told_the_noise(corner, net):
+    noisy = corner.data + np.random.default_rng(0).normal(0, 10, corner.data.shape)
     peer = denoise_nl_means(noisy, 3, 3, h=7, sigma=10)
-    assert psnr(net(noisy), brain.data) > psnr(peer, brain.data) + 1.5
+    assert psnr(net(noisy), corner.data) > psnr(peer, corner.data) + 1.5
 
 
 def test_a_clean_scan_is_nearly_untouched(brain, net):
     assert np.std(net(brain.data) - brain.data) < TOP / 10 ** (45 / 20)
 
 
-def test_the_rician_bias_goes(brain, net):
-    noisy, dark = rician(brain.data, 20), (brain.data > 10) & (brain.data < 35)
-    assert abs((net(noisy) - brain.data)[dark].mean()) < 0.35 * (noisy - brain.data)[dark].mean()
+def test_the_rician_bias_goes(corner, net):
+    noisy, dark = rician(corner.data, 20), (corner.data > 10) & (corner.data < 35)
+    assert abs((net(noisy) - corner.data)[dark].mean()) < 0.35 * (noisy - corner.data)[dark].mean()
 
 
-def test_a_splines_few_negative_voxels_do_not_hide_the_rician_bias(brain, net):
-    noisy, truth = (ndimage.shift(x, 0.3, mode="nearest") for x in (rician(brain.data, 12), brain.data))
+def test_a_splines_few_negative_voxels_do_not_hide_the_rician_bias(corner, net):
+    noisy, truth = (ndimage.shift(x, 0.3, mode="nearest") for x in (rician(corner.data, 12), corner.data))
     assert noisy.min() < 0
     np.testing.assert_array_equal(net(noisy), voxels(api.Denoise(noise_model="rician")(image_of(noisy))))
     signed = truth + np.random.default_rng(0).normal(0, 12, truth.shape)
@@ -121,7 +121,7 @@ def test_a_sigma_in_the_wrong_units_is_refused_and_a_tiny_one_does_nothing():
 
 
 def test_a_volume_with_far_less_noise_is_not_pooled(brain, net):
-    frames = [rician(brain.data[:40], sigma) for sigma in (4, 20)]
+    frames = [rician(brain.data[16:48, :48, :48], sigma) for sigma in (4, 20)]
     np.testing.assert_array_equal(net(np.stack(frames, -1)), np.stack([net(f) for f in frames], -1))
 
 
@@ -170,8 +170,9 @@ def test_small_lesions_are_kept(contrast, brain, net):
     white = ndimage.minimum_filter(ndimage.median_filter(brain.data, 3), 7, mode="constant")
     centre = np.unravel_index(np.where(brain.data < 125, white, 0).argmax(), white.shape)
     lesion = np.linalg.norm(np.indices(white.shape) - np.reshape(centre, (3, 1, 1, 1)), axis=0) <= 1.5
-    with_it, without = (net(rician(brain.data + c * lesion, 0.03 * TOP)) for c in (contrast, 0))
-    assert 0.7 < (with_it - without)[lesion].mean() / contrast < 1.15
+    near = tuple(slice(max(c - 24, 0), c + 24) for c in centre)
+    with_it, without = (net(rician(brain.data + c * lesion, 0.03 * TOP)[near]) for c in (contrast, 0))
+    assert 0.7 < (with_it - without)[lesion[near]].mean() / contrast < 1.15
 
 
 def test_small_tiles_leave_no_seam(brain, net):
@@ -183,7 +184,7 @@ def test_small_tiles_leave_no_seam(brain, net):
 
 def test_training_makes_a_denoiser_that_only_denoise_takes(scans, tmp_path, out):
     model, truth = tmp_path / "d.safetensors", phantom(seed=9)
-    quick = ["--patch", 16, "--batch", 2, "--steps", 120, "--validation-patches", 4]
+    quick = ["--patch", 16, "--batch", 2, "--steps", 60, "--validation-patches", 4]
     mrsr("train", "--task", "denoise", *quick, "--out", model, scans)
     noisy = save(tmp_path / "in.nii", rician(truth, 50))
     mrsr("denoise", "--method", model, noisy, out)

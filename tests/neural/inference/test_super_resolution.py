@@ -54,11 +54,11 @@ def test_told_nothing_it_beats_a_spline(kind, factor, brain, lean, spline):
 
 @pytest.mark.parametrize(("millimetres", "kind"), [(1.2, "auto"), (1.5, "auto"), (2, "point"), (3, "point")])
 @pytest.mark.parametrize("method", ["spline", "linear"])
-def test_a_scan_resampled_with_no_filter_is_not_sharpened(method, millimetres, kind, brain, lean, spline):
-    grid = brain.grid.with_voxel(millimetres)
-    low = Volume(resampling.onto(brain.data, brain.grid, grid, method).clip(0), grid)
-    assert psnr(lean(low, brain.grid, Overrides(kind)).data, brain.data) > psnr(
-        spline(low, brain.grid).data, brain.data
+def test_a_scan_resampled_with_no_filter_is_not_sharpened(method, millimetres, kind, corner, lean, spline):
+    grid = corner.grid.with_voxel(millimetres)
+    low = Volume(resampling.onto(corner.data, corner.grid, grid, method).clip(0), grid)
+    assert psnr(lean(low, corner.grid, Overrides(kind)).data, corner.data) > psnr(
+        spline(low, corner.grid).data, corner.data
     )
 
 
@@ -75,18 +75,18 @@ def test_some_of_linear_interpolations_blur_is_undone_in_a_resampled_scan(brain,
 
 @pytest.mark.parametrize("percent", [0, 3])
 @pytest.mark.parametrize(("kind", "factor"), CASES)
-def test_scanned_again_the_output_matches_the_input(kind, factor, percent, brain, lean):
-    low = coarse(brain, kind, factor, percent=percent)
-    restored = lean(low, brain.grid)
-    tissue = coarse(brain, kind, factor).data > 30
+def test_scanned_again_the_output_matches_the_input(kind, factor, percent, corner, lean):
+    low = coarse(corner, kind, factor, percent=percent)
+    restored = lean(low, corner.grid)
+    tissue = coarse(corner, kind, factor).data > 30
     difference = (coarse(restored, kind, factor).data - low.data)[tissue]
-    assert np.sqrt(np.mean(difference**2)) < max(low.provenance.acquisition.noise, 0.003 * brain.data.max())
-    assert restored.data.mean() == pytest.approx(brain.data.mean(), rel=0.005)
+    assert np.sqrt(np.mean(difference**2)) < max(low.provenance.acquisition.noise, 0.003 * corner.data.max())
+    assert restored.data.mean() == pytest.approx(corner.data.mean(), rel=0.005)
 
 
 @pytest.mark.parametrize("gain", [1e-6, 3.7, 1e6])
-def test_scaling_the_input_scales_the_output(gain, brain, lean):
-    low = replace(coarse(brain, "fsl", 2, percent=2), provenance=None)
+def test_scaling_the_input_scales_the_output(gain, corner, lean):
+    low = replace(coarse(corner, "fsl", 2, percent=2), provenance=None)
     scaled = lean(replace(low, data=low.data * np.float32(gain))).data
     assert psnr(scaled / gain, lean(low).data) > 60
 
@@ -96,9 +96,9 @@ def test_an_offset_passes_through(brain, lean):
     assert psnr(lean(replace(low, data=low.data + 1000)).data - 1000, lean(low).data) > 45
 
 
-def test_the_files_axis_order_does_not_matter(brain, lean):
+def test_the_files_axis_order_does_not_matter(corner, lean):
     low, turn = (
-        replace(coarse(brain, "gaussian", (1, 2, 4)), provenance=None),
+        replace(coarse(corner, "gaussian", (1, 2, 4)), provenance=None),
         Orientation((2, 0, 1), (True, False, True)),
     )
     turned = lean(Volume(turn.data(low.data), turn.grid(low.grid)))
@@ -117,18 +117,17 @@ def test_a_small_lesion_keeps_more_of_its_mean_contrast_and_never_too_much(contr
     """Spheres 5 mm across in white matter, at eight offsets from 4 mm slices."""
     white = ndimage.minimum_filter(brain.data, 7) > 100
     white[:30] = white[-8:] = white[:, :8] = white[:, -8:] = white[..., :10] = white[..., -10:] = False
-    at, kept = np.moveaxis(np.indices(brain.grid.shape), 0, -1), {lean: [], spline: []}
-    healthy = {model: model(coarse(brain, "gaussian", (1, 1, 4))).data for model in kept}
-    for offset, site in zip(
-        np.arange(8) / 2, np.random.default_rng(0).permutation(np.argwhere(white)), strict=False
-    ):
-        lesion = np.clip(3 - np.linalg.norm(at - [*site[:2], site[2] // 4 * 4 + offset], axis=-1), 0, 1)
-        low = coarse(replace(brain, data=np.float32(brain.data + contrast * lesion)), "gaussian", (1, 1, 4))
-        for model, shares in kept.items():
-            shares.append(
-                ((model(low).data - healthy[model]) / contrast)[lesion >= 0.5].mean()
-                / lesion[lesion >= 0.5].mean()
-            )
+    at, lesions, kept = np.moveaxis(np.indices(brain.grid.shape), 0, -1), [], {}
+    for offset in np.arange(8) / 2:
+        site = np.argwhere(white)[0]
+        white &= np.linalg.norm(at - site, axis=-1) > 12
+        lesions.append(
+            np.clip(3 - np.linalg.norm(at - [*site[:2], site[2] // 4 * 4 + offset], axis=-1), 0, 1)
+        )
+    ill = replace(brain, data=np.float32(brain.data + contrast * sum(lesions)))
+    for model in (lean, spline):
+        change = np.subtract(*(model(coarse(volume, "gaussian", (1, 1, 4))).data for volume in (ill, brain)))
+        kept[model] = [change[one >= 0.5].mean() / contrast / one[one >= 0.5].mean() for one in lesions]
     assert np.mean(kept[lean]) > np.mean(kept[spline]) + 0.15
     assert max(kept[lean]) < 1
 
@@ -147,8 +146,8 @@ def test_a_flat_phantom_gains_no_structure(kind, factor, lean):
     assert restored[radius < 22].mean() == pytest.approx(100, abs=0.3)
 
 
-def test_a_stripped_background_stays_exactly_zero(brain, lean):
-    low = coarse(brain, "kspace", 2)
+def test_a_stripped_background_stays_exactly_zero(corner, lean):
+    low = coarse(corner, "kspace", 2)
     low.data[20:] = 0
     assert not lean(low).data[42:].any()
 
@@ -172,8 +171,8 @@ def test_banding_is_at_most_half_a_splines(within, across, sidecar, depth, brain
 
 @pytest.mark.parametrize("sigma", [1, 2.5])
 @pytest.mark.parametrize("factor", [2, (1, 1, 2)])
-def test_a_smooth_template_is_no_worse_than_a_spline(factor, sigma, brain, lean, spline):
-    smooth = replace(brain, data=ndimage.gaussian_filter(brain.data, sigma))
+def test_a_smooth_template_is_no_worse_than_a_spline(factor, sigma, corner, lean, spline):
+    smooth = replace(corner, data=ndimage.gaussian_filter(corner.data, sigma))
     low = replace(coarse(smooth, "point", factor), provenance=None)
     assert psnr(lean(low).data, smooth.data) > psnr(spline(low).data, smooth.data) - 0.1
 
@@ -184,17 +183,17 @@ def test_zero_filled_partitions_are_restored_past_their_band(brain, lean, spline
     assert psnr(lean(low, brain.grid).data, brain.data) > psnr(spline(low, brain.grid).data, brain.data) + 0.7
 
 
-def test_more_noise_than_the_network_knows_is_removed_as_by_denoise(brain, lean):
-    low = replace(coarse(brain, "box", (1, 1, 4), percent=9), provenance=None)
+def test_more_noise_than_the_network_knows_is_removed_as_by_denoise(corner, lean):
+    low = replace(coarse(corner, "box", (1, 1, 4), percent=9), provenance=None)
     denoised = Denoiser("net", Runtime(), 1)(low, None, None, Overrides())
-    assert psnr(lean(low).data, brain.data) > psnr(lean(denoised).data, brain.data) - 0.1
+    assert psnr(lean(low).data, corner.data) > psnr(lean(denoised).data, corner.data) - 0.1
 
 
-def test_nothing_jumps_where_denoising_first_begins(brain, lean):
-    low = coarse(brain, "box", (1, 1, 4), percent=4)
+def test_nothing_jumps_where_denoising_first_begins(corner, lean):
+    low = coarse(corner, "box", (1, 1, 4), percent=4)
     limit = MAX_NOISE * Scale.from_data(low.data).span
     below, above = (lean(low, None, Overrides(sigma=share * limit)).data for share in (0.99, 1.01))
-    assert np.std((above - below)[brain.data > 40]) < 0.1 * limit
+    assert np.std((above - below)[corner.data > 40]) < 0.1 * limit
 
 
 def test_removing_noise_keeps_a_faint_lesions_contrast(brain, lean):
@@ -209,14 +208,14 @@ def test_removing_noise_keeps_a_faint_lesions_contrast(brain, lean):
     assert denoised > 0.88 * grainy
 
 
-def test_a_sigma_of_zero_keeps_the_scans_noise(brain, lean):
-    low = coarse(brain, "box", (1, 1, 4), percent=3)
+def test_a_sigma_of_zero_keeps_the_scans_noise(corner, lean):
+    low = coarse(corner, "box", (1, 1, 4), percent=3)
     kept, removed = (coarse(lean(low, None, Overrides(sigma=s)), "box", (1, 1, 4)).data for s in (0, None))
     assert np.std(kept - low.data) < 0.2 * np.std(removed - low.data)
 
 
-def test_a_series_is_restored_frame_by_frame(brain, lean):
-    low = replace(coarse(brain, "fsl", 3, percent=3), provenance=None)
+def test_a_series_is_restored_frame_by_frame(corner, lean):
+    low = replace(coarse(corner, "fsl", 3, percent=3), provenance=None)
     series = lean(replace(low, data=np.stack([0 * low.data, 8 * low.data, low.data], -1))).data
     np.testing.assert_allclose(series, lean(low).data[..., None] * [0, 8, 1], atol=1e-2)
 

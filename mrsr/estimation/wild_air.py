@@ -7,16 +7,18 @@ import numpy as np
 
 SIDE, FEWEST = 6, 5  # the pixels along a patch, and the patches along a slice
 SLICES = 9  # that are read to decide
-WHITE = 0.7  # the least share of a patch's deviation that is as fine as noise, if it holds no anatomy
+WHITE = 0.4  # the least share of a patch's deviation that is pixel-fine, if it is noise, even resampled
 QUIET = 0.2  # the quantile of the middle's patches that shows the tissue's noise
 WILD = 4.0, 0.12  # the least that it has: times that noise, and as a share of the bright patches' level
-LEAST_RIM = 0.2  # the share of the outermost patches that must be wild
+LEAST_RIM = 0.35  # the share of the outermost patches that must be wild
 
 
 def is_present(scan: np.ndarray) -> bool:
-    if min(scan.shape[:2]) < FEWEST * SIDE:
+    slices = scan[..., :: scan.shape[2] // SLICES + 1]
+    slices = slices[np.ix_(slices.any((1, 2)), slices.any((0, 2)))]  # without any padding
+    if min(slices.shape[:2]) < FEWEST * SIDE:
         return False
-    wild = _patches(scan[..., :: scan.shape[2] // SLICES + 1])
+    wild = _patches(slices)
     return bool(np.concatenate([wild[[0, -1]], wild[:, [0, -1]]], axis=None).mean() > LEAST_RIM)
 
 

@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from mrsr.image import kernels, output_grid, resampling, separable
+from mrsr.image import contest, kernels, output_grid, resampling, separable
 from mrsr.image.grid import Grid
 from mrsr.image.provenance import Provenance
 from mrsr.image.volume import Volume
 
 MAX_LABEL = 2**24  # float32 holds every integer up to here
 SLOPE_ERROR = 0.25
-COPIES = 8  # of the output, held at once
+COPIES = 14  # of the output, held at once
 SMOOTHING = 0.5  # the sigma by which outlines are rounded, in the source's longest voxel side
 CERTAIN = 0.8  # a voxel this near to the centres of a region's own stays in it
 
@@ -47,7 +47,7 @@ def onto(volume: Volume, target: Grid, provenance: Provenance) -> Volume:
 def _resampled(labels: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
     """Each connected region takes as many voxels as its volume needs, those deepest within it first.
 
-    A voxel that two regions claim, or that none does amid the labels, goes to the stronger claim.
+    A voxel that two labels claim, or that none does amid the labels, goes by a `contest`.
     """
     from scipy import ndimage
 
@@ -60,7 +60,7 @@ def _resampled(labels: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
 
     # Outside the field of view lies zero or, in a map that has none, its commonest label.
     outside = 0 if 0 in values else values[np.argmax(np.bincount(index.ravel()))]
-    result, best = np.full(target.shape, outside, labels.dtype), np.full(target.shape, -np.inf, np.float32)
+    claims = {}
     for value, bounds in zip(values, ndimage.find_objects(index.reshape(labels.shape) + 1), strict=True):
         if value == outside:
             continue
@@ -72,11 +72,12 @@ def _resampled(labels: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
             continue
         there, points = output_grid.part(target, np.floor(low), np.ceil(high) + 1)
         claim = _claim(labels[box] == value, near, points, antialias, rounding)
-        np.copyto(result[there], value, where=claim > best[there])
-        np.maximum(best[there], claim, out=best[there])
+        places = np.nonzero(claim > -np.inf)
+        shifted = [along + part.start for along, part in zip(places, there, strict=True)]
+        claims[value] = contest.Claim(np.ravel_multi_index(shifted, target.shape), claim[places])
     enclosed = resampling.onto((labels != outside).astype(np.float32), source, target, "linear") > 0.999
-    result[(best < 0) & ~enclosed] = outside
-    return result
+    winners = contest.settled(list(claims.values()), enclosed.ravel())
+    return np.array([outside, *claims], labels.dtype)[winners].reshape(target.shape)
 
 
 def _claim(

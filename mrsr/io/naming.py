@@ -11,7 +11,8 @@ START = r"(?:^|[_+. -])"
 POSTFIXES = r"(?:_(?:[eci]?\d+[a-z]?|t\d\d+|(?:eq|tilt|crop)_\d+))*"
 # What people append to a mask: a number, a side, or what was done to it.
 QUALIFIERS = r"(?:[_.-]?\d+|[_.-](?:[lr]h?|left|right|bin|dil|dilated|ero|eroded|edit|edited|manual|final))*"
-STRIPPED = r"(?:[_.-](?:masked|brain|bet|stripped))?"
+# And to a map.
+PROCESSED = r"(?:[_.-](?:masked|brain|bet|stripped|reg|coreg|\d+mm))*"
 
 # Dixon's images and the phases of a contrast injection are magnitudes, and so is FreeSurfer's stripped scan.
 LOOKALIKES = (
@@ -36,10 +37,11 @@ SIGNED_MAPS = (
     rf"_part-(real|imag)_|{START}((real|imaginary){POSTFIXES}|statmap|[tz]_?map|([tz]stat|cope)\d*)$"
     r"|^[a-z]?(spmt|con|beta)_\d{4}$"
 )
-# The shortest count only in capitals, and with no number after them: `FA_20` is a flip angle.
+# The shortest take no number after them, since `fa_20` is a flip angle; and `spine_L1` is no eigenvalue.
 QUANTITIES = (
-    rf"{START}(([tr][12](_?(star|s|rho))?|pd|m0|mtr|mtv|mwf|adc|fa|t?b1)_?map|e?adc|mtr|mtsat|cbf"
-    rf"|unit1|uni(_images)?){POSTFIXES}{STRIPPED}$|(^|_)(?-i:FA|MD|RD|MK|L[123]){STRIPPED}$"
+    rf"{START}(([tr][12](_?(star|s|rho))?|pd|[ms]0|mtr|mtv|mwf|adc|fa|[tr]?b1|dwi)_?map|[de]?adc|mtr|mtsat"
+    rf"|r?cb[fv]|ktrans|perfusion_calib|icvf|odi|pdff|unit1|(uni|t1)_images|uni|diff_fa)"
+    rf"{POSTFIXES}{PROCESSED}$|(^|_)(fa|md|rd|mk|dti_(ad|l[123])){PROCESSED}$|apparent_diffusion_coeff"
 )
 # The first that fits decides.
 KINDS = {

@@ -15,6 +15,7 @@ SAME_SIZE = 1.1  # pixels and voxels within this ratio hold the same detail
 STRIPPED = 0.25  # a stack with less than this share of zeros was padded, and not stripped, to get them
 # Anatomy that was stripped leaves more zeros than this in the box around it: an ellipse leaves 0.21.
 OBLONG = 0.15
+BRAIN = 0.45  # an ellipsoid leaves 0.48 of its box
 EDGE = 4  # pixels over which a slice's weight fades in from its border
 
 
@@ -50,6 +51,17 @@ class Stack:
         noise = self.noise / float(np.sqrt(along[0].step * along[1].step))
         data = separable.apply(sharp, self.data)
         return replace(self, data=data, grid=grid, noise=noise, mask=mask, measured=measured)
+
+    @cached_property
+    def is_brain(self) -> bool:
+        """Whether it has as many zeros as a stripped brain, or a head whose air was blanked."""
+        return bool(np.mean(self.data == 0) > BRAIN)
+
+    def interior(self) -> Field:
+        """1 where no slice's thickness reaches the zeros around it."""
+        sides = 2 * np.ceil(self.thickness / self.grid.voxel - 0.01).astype(int) + 1
+        deep = ndimage.minimum_filter(~background.region(self.data == 0, self.grid), sides)
+        return Field(deep.astype(np.float32)[None], self.grid)
 
     def at(self, pixels: np.ndarray) -> np.ndarray:
         """Read each slice by a cubic spline, at `pixels` (2, slice, ...)."""

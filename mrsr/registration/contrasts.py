@@ -15,8 +15,9 @@ from mrsr.utils.errors import InputError
 LEVELS = np.array([22, 45, 90])  # voxels across the field of view, in each round of the search
 SHADING = 1 / 15  # of the field of view: the sigma of what counts as a coil's doing
 DIM = 0.01  # on the unit intensity scale: air, where the coils are far away
-# Two contrasts of one head share a fifth of their detail or more; two heads, under a tenth. Thick slices in
-# two planes are compared blurred, and then agree more. Blurs in pixels, and the least accepted at each.
+# Two contrasts of one head share a fifth of their detail or more; those of two heads, under a tenth.
+# Thick slices in two planes are compared blurred, and then agree more.
+# Blurs in pixels, and the least accepted at each.
 MIN_AGREEMENT = (0.0, 2.0), (0.12, 0.2)
 
 

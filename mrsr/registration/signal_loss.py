@@ -43,6 +43,14 @@ def excluded(stacks: Sequence[Stack], placements: Sequence[Placement]) -> list[S
     return result
 
 
+def share(whole: Stack, left: Stack) -> float:
+    """What `excluded` took from a stack, over that and the tissue that is left."""
+    if left is whole or left.measured is None:
+        return 0.0
+    lost = float(((1 if whole.measured is None else whole.measured) - left.measured).sum())
+    return lost / (lost + float(left.measured[left.data > 2 * AIR].sum()) + 1)
+
+
 def _smoothed(stack: Stack, cell: float) -> Field:
     stack = stack.reduced(cell)
     return Field(ndimage.gaussian_filter(stack.data, 0.7 * cell / stack.grid.voxel)[None], stack.grid)

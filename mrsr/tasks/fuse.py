@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from mrsr import registry
-from mrsr.estimation import acquisition, noise
+from mrsr.estimation import acquisition, noise, wild_air
 from mrsr.estimation.acquisition import KSPACE, REAL_SLICES, Overrides
 from mrsr.estimation.content import Content
 from mrsr.image import background, output_grid, resampling
@@ -140,7 +140,7 @@ def _stack(source: Source) -> tuple[Stack, Scale, Content, dict[str, str]]:
         slices = slices[rows, columns]
         grid = grid.lattice(slices.shape, 1, (rows.start, columns.start, 0))
         _check_size(grid, f"all but {grid} of it is blank")
-        mask = None if source.mask is None else _mask(source.mask, grid)
+        mask = _beside_wild_air(slices) if source.mask is None else _mask(source.mask, grid)
     profile, bands = parameters.profiles[axis], np.take(parameters.bands, turn.order)
     if bands[2] < 1:
         profile = Profile("kspace", 1 / bands[2])
@@ -176,6 +176,12 @@ def _mask(mask: Volume, grid: Grid) -> np.ndarray:
     if np.count_nonzero(inside > 0.5) < MIN_PIXELS**2:
         raise InputError("its mask is empty, or lies outside it; give a mask of the anatomy to align")
     return np.ascontiguousarray(inside)
+
+
+def _beside_wild_air(slices: np.ndarray) -> np.ndarray | None:
+    """A mask for an unmasked map, whose air is random in each stack."""
+    tissue = wild_air.zeroed(slices)
+    return None if tissue is slices else (tissue != 0).astype(np.float32)
 
 
 def _voxel(stacks: Sequence[Stack]) -> float:

@@ -5,6 +5,7 @@ import pytest
 from helpers import image_of, rician, voxels
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from mrsr import api
 from mrsr.estimation import wild_air
@@ -33,6 +34,11 @@ def test_its_air_is_zeroed_and_its_tissue_is_not():
     zeroed = wild_air.zeroed(t2_map())
     assert zeroed[RADIUS < 12].all()
     assert zeroed[~HEAD].any(axis=-1).mean() < 0.02
+
+
+def test_it_is_found_once_resampled_or_padded():
+    assert wild_air.is_present(ndimage.shift(t2_map(), (0.4, 0.4, 0), order=1, mode="nearest"))
+    assert wild_air.is_present(np.pad(t2_map(), ((8, 8), (8, 8), (0, 0))))
 
 
 @given(corner=st.tuples(*[st.integers(0, 30)] * 3), sigma=st.floats(0, 30))

@@ -13,9 +13,11 @@ NAMES = {
         spmT_0001.img sub-1_part-real_T1w.nii sub-1_label-GM_probseg.nii T1_pve_0.nii""",
     None: """T1_roi.nii T1_masked.nii brainmask.mgz alpha.nii phantom.nii sub-ph_T1w.nii gre_fieldmap_e1.nii
         sub-1_acq-mask_T1w.nii dixon_in_phase.nii liver_arterial_phase.nii ep_seg_fid.nii
-        sub-1_T1w.nii gre_fa20.nii gre_FA_20_T1w.nii sub-AD_T1w.nii sub-adc_T2w.nii t1_uniform.nii""",
+        sub-1_T1w.nii gre_fa20.nii gre_FA_20_T1w.nii sub-AD_T1w.nii sub-adc_T2w.nii t1_uniform.nii
+        spine_L1.nii""",
     Kind.MAP: """sub-1_T1map.nii sub-1_T2starmap.nii sub-1_UNIT1.nii mp2rage_UNI_Images_5.nii dti_FA.nii
-        dti_MD_masked.nii dti_L1.nii ep2d_diff_ADC_7.nii adc.nii t1_map.nii sub-1_desc-mean_cbf.nii""",
+        dti_MD_masked.nii dti_L1.nii fa.nii dwi_ADC_reg.nii rCBV.nii
+        ep2d_diff_ADC_7.nii adc.nii t1_map.nii sub-1_desc-mean_cbf.nii""",
 }
 
 

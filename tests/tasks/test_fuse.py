@@ -153,6 +153,24 @@ def test_the_image_does_not_ring_beyond_a_quiet_slabs_last_slice(fuse, alone):
     assert (with_slab / without).max() < 1.08
 
 
+def test_maps_with_random_values_for_air_are_fused(fuse, alone, rng):
+    def unmasked(image):
+        tissue = np.linalg.norm(world(image.shape, image.affine), axis=-1) < 36
+        return image_of(np.where(tissue, voxels(image), rng.uniform(0, 2, image.shape)), image.affine)
+
+    result = voxels(fuse([unmasked(cut(axis, shape=(84, 84, 80))) for axis in (2, 1)]))
+    assert error(result) < error(alone)
+
+
+def test_a_warning_says_that_the_first_stacks_dark_parts_are_filled_in(fuse, stacks, caplog):
+    fuse(stacks[::2])
+    assert "stand in" not in caplog.text
+    first = cut(2)
+    voxels(first)[:14] *= 0.2
+    fuse([first, stacks[2]])
+    assert "stack 1: in places it is far darker" in caplog.text
+
+
 def test_a_background_and_stripping_come_back_as_they_were(fuse):
     def stripped(image):
         inside = np.linalg.norm(world(image.shape, image.affine), axis=-1) < 17

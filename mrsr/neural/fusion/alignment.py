@@ -54,6 +54,7 @@ class Alignment:
         self.doubt = max(resolution, max(stack.grid.voxel[2] for stack in stacks) / 3)
         self.stacks = [stack.reduced(voxel) for stack in stacks]
         self.pixels = [Pixels.from_stack(stack) for stack in self.stacks]
+        self.interiors = [stack.interior() if stack.is_brain else None for stack in stacks]
         self.grid = self._around_shared_anatomy(voxel)
         self.lattice = self.grid.with_voxel(LATTICE * resolution)
         planes = [column_axis(grid, self.grid) for grid in self._grids(range(len(stacks)))]
@@ -125,6 +126,11 @@ class Alignment:
                     [torch.fft.irfftn(x * shared, self.grid.shape) for x in (own, reference)]
                 )
                 field, points = Field(images.cpu().numpy(), self.grid), self.comparisons[number].points
+                if interior := self.interiors[number]:
+                    # Any two stripped brains share an outline, once they are aligned by it.
+                    pose = np.linalg.inv(self.placements[number].pose)
+                    deep = interior.at(transformed(pose, points))[0] > 0.5
+                    points = points[:, deep] if deep.mean() > GLANCING else points
                 self.agreements[number] = intensity.correlation(field, points, self.lattice)
 
     def _round(self, steps: Sequence[Step], smoothness: float = SMOOTHNESS) -> None:

@@ -22,7 +22,8 @@ AKIN = 0.45  # midway from a stranger's agreement to that needed, for stacks tha
 GAPPED = 0.7  # of their spacing: parallel slices this thin share little tissue, and need only be akin
 MOVED = 0.85  # parallel stacks have moved, if aligning them leaves under this share of their disagreement
 WARP_CREDIT = 0.3  # the most agreement that a warp may add, since it also makes strangers alike
-TURNED = 3.0, 5.0  # degrees, over which that falls to nothing
+BRAIN_CREDIT = 0.1  # for a brain, which only the scanner distorts
+TURNED = 7.0, 11.0  # degrees, over which those fall to nothing. A deformed prostate can seem to turn by 6
 
 
 def matched(stacks: Sequence[Stack], voxel: float, motion: str, on: torch.device) -> Alignment:
@@ -95,5 +96,6 @@ def _warp_credit(stack: Stack, placement: Placement) -> float:
 
     What matches only when both turned and deformed is someone else, unless a mask says it moves by itself.
     """
-    turn = placement.degrees if stack.mask is None else 0
-    return float(np.interp(turn, TURNED, (WARP_CREDIT, 0)))
+    if stack.mask is not None:
+        return WARP_CREDIT
+    return float(np.interp(placement.degrees, TURNED, (BRAIN_CREDIT if stack.is_brain else WARP_CREDIT, 0)))

@@ -1,5 +1,6 @@
 """From stacks to their placements, and from those to the image: arrays in, arrays out."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
@@ -17,6 +18,9 @@ from mrsr.neural.fusion.singles import Upsample
 from mrsr.physics.stack import Placement, Stack
 from mrsr.registration import signal_loss, summary
 
+log = logging.getLogger(__name__)
+
+NOTABLE_LOSS = 0.05  # of the first stack's tissue
 # The least noise that stacks are taken to have. Those that needed a warp also differ in ways that none mends.
 MIN_NOISE, MIN_NOISE_WARPED = 0.006, 0.015
 WORKING_COPIES, COPIES_A_STACK = 16, 6  # of the volume
@@ -65,7 +69,14 @@ def restore(
     with_deviation: bool,
 ) -> Fusion:
     least = MIN_NOISE_WARPED if any(placement.warp for placement in placements) else MIN_NOISE
-    reduced = [stack.reduced(grid.voxel.min()) for stack in signal_loss.excluded(stacks, placements)]
+    kept = signal_loss.excluded(stacks, placements)
+    if signal_loss.share(stacks[0], kept[0]) > NOTABLE_LOSS:
+        log.warning(
+            "%s: in places it is far darker than the other stacks, which stand in for it there; "
+            "if it alone is fat-saturated or defaced, the output is not",
+            stacks[0].name,
+        )
+    reduced = [stack.reduced(grid.voxel.min()) for stack in kept]
     found = Restoration(
         [replace(s, noise=max(s.noise, least)) for s in reduced], placements, grid, upsample, prior
     )

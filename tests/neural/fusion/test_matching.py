@@ -2,7 +2,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 import torch
-from helpers import voxels
+from helpers import voxels, world
 from nibabel.affines import from_matvec
 from stacks import as_stack, cut, rigid
 
@@ -28,11 +28,11 @@ def test_a_deformed_stack_matches_if_the_body_lay_still():
 
 def test_a_stack_that_matches_only_when_turned_and_deformed_is_refused():
     with pytest.raises(InputError, match="does not match"):
-        matched(misshapen(12), 1, "stack", CPU)
+        matched(misshapen(15), 1, "stack", CPU)
 
 
 def test_under_a_mask_it_may_be_both():
-    stacks = misshapen(12, np.ones((64, 68, 15), np.float32))
+    stacks = misshapen(15, np.ones((64, 68, 15), np.float32))
     assert matched(stacks, 1, "stack", CPU).agreements.min() > DOUBTFUL
 
 
@@ -43,3 +43,11 @@ def test_aliasing_across_very_thick_slices_does_not_pass_for_a_warp():
         thin.affine @ from_matvec(np.diag([1, 1, 2]), (0, 0, 0.5)),
     )
     assert matched([as_stack(thick), as_stack(cut(1))], 0.5, "auto", CPU).placements[1].warp is None
+
+
+def test_stripped_brains_that_share_only_their_outline_are_refused():
+    stacks = misshapen(0)
+    for stack in stacks:
+        stack.data[np.linalg.norm(world(stack.grid.shape, stack.grid.affine), axis=-1) > 30] = 0
+    with pytest.raises(InputError, match="does not match"):
+        matched(stacks, 1, "stack", CPU)

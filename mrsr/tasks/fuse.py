@@ -27,6 +27,8 @@ from mrsr.utils.runtime import Runtime
 
 MIN_SLICES, MIN_PIXELS = 3, 12
 THINNER = 4  # times a slice, that the default voxel is at most
+# On the unit scale: a noisier stack is denoised first, and then taken to have this share of its noise.
+HEAVY_NOISE, NOISE_LEFT = 0.08, 0.3
 INPUT_COPIES = 8  # of the stacks, while they are prepared and aligned
 
 
@@ -71,6 +73,8 @@ class Fuser:
         natural = _voxel(whole)
         reduced = (stack.reduced(min([natural, *(like.voxel if like else voxel)])) for stack in whole)
         stacks = [replace(stack, noise=noise.level(stack.data, stack.grid)) for stack in reduced]
+        levels = [stack.noise for stack in stacks]
+        stacks = [self._quieter(stack, content.kind) for stack, content in zip(stacks, contents, strict=True)]
 
         def grids(placed: Sequence[Grid]) -> tuple[Grid, Grid]:
             """The output's, and the one to work on."""
@@ -90,9 +94,9 @@ class Fuser:
         with concerning(first.name):
             fusion = pipeline.restore(stacks, placements, working, self._upsample, self.prior, with_deviation)
 
-        for row, stack, span, weight in zip(rows, stacks, spans, fusion.weights.tolist(), strict=True):
+        for row, level, span, weight in zip(rows, levels, spans, fusion.weights.tolist(), strict=True):
             row["gain"] = float(f"{row['gain'] * span / spans[0]:.4g}")
-            row |= {"noise_percent": round(100 * stack.noise, 2), "weight": round(weight, 3)}
+            row |= {"noise_percent": round(100 * level, 2), "weight": round(weight, 3)}
         provenance = replace(
             self.provenance, kind=contents[0].kind, stacks=[rows[n] | assumed[n] for n in np.argsort(order)]
         )
@@ -107,6 +111,13 @@ class Fuser:
             return [image]
         deviation = _placed(fusion.deviation, working, target) * np.float32(scales[0].span)
         return [image, replace(image, data=deviation).noting(method="fusion")]
+
+    def _quieter(self, stack: Stack, kind: Kind) -> Stack:
+        """Averaging very noisy stacks would leave their Rician bias."""
+        if stack.noise <= HEAVY_NOISE:
+            return stack
+        clean = self.upsampler.denoiser(Volume(stack.data, stack.grid), None, None, Overrides(kind=kind))
+        return replace(stack, data=clean.data, noise=NOISE_LEFT * stack.noise)
 
     def _upsample(self, stack: Stack, grid: Grid) -> np.ndarray:
         band = 1 / stack.profile.relative_width if stack.profile.kind == "kspace" else 1

@@ -143,7 +143,7 @@ class Upsampler:
         denoises = self.learnt and content.kind is not Kind.SIGNED and size > noise.MIN_SIDE**3
         if denoises and (noisy := heavy_noise.found_in(masked, each)):
             denoise = partial(
-                self._denoiser, sigma=overrides.sigma, model=None, overrides=Overrides(kind=content.kind)
+                self.denoiser, sigma=overrides.sigma, model=None, overrides=Overrides(kind=content.kind)
             )
             masked, each, misfit = heavy_noise.reduced(masked, each, noisy, denoise)
             provenance = provenance.measuring(misfit_percent=misfit)
@@ -162,7 +162,7 @@ class Upsampler:
         return _for_blind(parameters) if self.learnt and not self.learnt.network.informed else parameters
 
     @cached_property
-    def _denoiser(self) -> Denoiser:
+    def denoiser(self) -> Denoiser:
         return Denoiser(registry.DENOISER, self.runtime, 1, thorough=True)
 
     def frame(

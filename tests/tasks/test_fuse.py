@@ -171,6 +171,11 @@ def test_a_warning_says_that_the_first_stacks_dark_parts_are_filled_in(fuse, sta
     assert "stack 1: in places it is far darker" in caplog.text
 
 
+def test_very_noisy_stacks_still_beat_infer(fuse):
+    noisy = [cut(axis, noise=0.2) for axis in (2, 1)]
+    assert error(voxels(fuse(noisy))) < error(voxels(api.Infer(like=LIKE, slice_thickness=4)(noisy[0])))
+
+
 def test_a_background_and_stripping_come_back_as_they_were(fuse):
     def stripped(image):
         inside = np.linalg.norm(world(image.shape, image.affine), axis=-1) < 17

@@ -11,7 +11,7 @@ from mrsr.io import images
 
 
 def test_kinds_keep_the_spelling_that_records_and_options_use():
-    assert json.dumps(list(Kind)) == '["magnitude", "signed", "labels", "phase"]'
+    assert json.dumps(list(Kind)) == '["magnitude", "map", "signed", "labels", "phase"]'
 
 
 @pytest.mark.parametrize("kind", [Kind.SIGNED, Kind.LABELS, Kind.PHASE])

@@ -35,10 +35,10 @@ def named(path: files.Location | None) -> Kind | None:
     if fields.get("Units") == "rad" or "P" in types or "PHASE" in types:
         # A field map in Hz, made from phases, may keep their image type.
         return Kind.SIGNED if fields.get("Units") in ("Hz", "rad/s", "T") else Kind.PHASE
-    if by_name in (None, Kind.MAP):
-        # The images that a map is fitted to are often named after it.
-        fitted = any(kind in types for kind in MAP_TYPES)
-        return Kind.MAP if fitted else None if "ORIGINAL" in types and "M" in types else by_name
+    if by_name in (None, Kind.MAP) and any(kind in types for kind in MAP_TYPES):
+        return Kind.MAP
+    if by_name is Kind.MAP and "ORIGINAL" in types and "M" in types:
+        return None  # the images that a map is fitted to are often named after it
     return None if by_name is Kind.PHASE and ("M" in types or "MAGNITUDE" in types) else by_name
 
 

@@ -8,7 +8,7 @@ from mrsr.image.intensity import AIR
 
 
 def removed(unit: np.ndarray, grid: Grid, millimetres: float, air: float = AIR) -> np.ndarray:
-    """Over the brightness of the tissue that near, so that a tissue has one value wherever the coils lay."""
+    """Over the brightness of the tissue nearby, so that a tissue has one value wherever the coils lay."""
     cells = grid.scaled(np.minimum(millimetres / grid.voxel / 2, grid.shape).clip(1))
     pool, tissue = resampling.pooling(grid, cells, millimetres), unit * (unit > 2.5 * air)
     total = pool(tissue)

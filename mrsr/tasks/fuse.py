@@ -73,8 +73,6 @@ class Fuser:
         natural = _voxel(whole)
         reduced = (stack.reduced(min([natural, *(like.voxel if like else voxel)])) for stack in whole)
         stacks = [replace(stack, noise=noise.level(stack.data, stack.grid)) for stack in reduced]
-        levels = [stack.noise for stack in stacks]
-        stacks = [self._quieter(stack, content.kind) for stack, content in zip(stacks, contents, strict=True)]
 
         def grids(placed: Sequence[Grid]) -> tuple[Grid, Grid]:
             """The output's, and the one to work on."""
@@ -89,14 +87,15 @@ class Fuser:
 
         if like is None:
             grids([stacks[0].grid])  # to refuse what is plainly too large before any work
-        placements, rows = pipeline.align(stacks, natural, self.motion, self.prior.device)
+        quiet = [self._quieter(stack, content.kind) for stack, content in zip(stacks, contents, strict=True)]
+        placements, rows = pipeline.align(quiet, natural, self.motion, self.prior.device)
         target, working = grids([p.grid(s) for s, p in zip(stacks, placements, strict=True)])
         with concerning(first.name):
-            fusion = pipeline.restore(stacks, placements, working, self._upsample, self.prior, with_deviation)
+            fusion = pipeline.restore(quiet, placements, working, self._upsample, self.prior, with_deviation)
 
-        for row, level, span, weight in zip(rows, levels, spans, fusion.weights.tolist(), strict=True):
+        for row, stack, span, weight in zip(rows, stacks, spans, fusion.weights.tolist(), strict=True):
             row["gain"] = float(f"{row['gain'] * span / spans[0]:.4g}")
-            row |= {"noise_percent": round(100 * level, 2), "weight": round(weight, 3)}
+            row |= {"noise_percent": round(100 * stack.noise, 2), "weight": round(weight, 3)}
         provenance = replace(
             self.provenance, kind=contents[0].kind, stacks=[rows[n] | assumed[n] for n in np.argsort(order)]
         )

@@ -33,6 +33,8 @@ class Stack:
     noise: float
     mask: np.ndarray | None = None  # from 0 to 1: the pixels that alignment heeds
     measured: np.ndarray | None = None  # from 0 in any padding, to 1
+    kept: np.ndarray | None = None  # from 0 to 1: what is left, if it was masked after it was acquired
+    rician: bool = True  # as in `AcquisitionParameters`
 
     @property
     def thickness(self) -> float:
@@ -47,10 +49,12 @@ class Stack:
         along = samplings(grid, self.grid)
         sharp = [None if at.is_identity else kernels.lanczos(at) for at in along]
         boxes = [kernels.box(at, at.step) for at in along]
-        mask, measured = (m if m is None else separable.apply(boxes, m) for m in (self.mask, self.measured))
+        mask, measured, kept = (
+            m if m is None else separable.apply(boxes, m) for m in (self.mask, self.measured, self.kept)
+        )
         noise = self.noise / float(np.sqrt(along[0].step * along[1].step))
         data = separable.apply(sharp, self.data)
-        return replace(self, data=data, grid=grid, noise=noise, mask=mask, measured=measured)
+        return replace(self, data=data, grid=grid, noise=noise, mask=mask, measured=measured, kept=kept)
 
     @cached_property
     def is_brain(self) -> bool:

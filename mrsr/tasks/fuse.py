@@ -121,7 +121,9 @@ class Fuser:
     def _upsample(self, stack: Stack, grid: Grid) -> np.ndarray:
         band = 1 / stack.profile.relative_width if stack.profile.kind == "kspace" else 1
         profiles = (KSPACE, KSPACE, stack.profile if band == 1 else KSPACE)
-        known = AcquisitionParameters(profiles, stack.noise, Origin.OPTIONS, (1, 1, band))
+        known = AcquisitionParameters(
+            profiles, stack.noise, Origin.OPTIONS, (1, 1, band), rician=stack.rician
+        )
         image = self.upsampler.frame(stack.data, stack.grid, grid, known)
         masked = background.region(stack.data == 0, stack.grid)
         return image * resampling.covered(~masked, stack.grid, grid) if masked.any() else image
@@ -157,7 +159,15 @@ def _stack(source: Source) -> tuple[Stack, Scale, Content, dict[str, str]]:
     elif profile == SMOOTH or (parameters.origin is Origin.VOXELS and profile.kind not in SLICE_KINDS):
         profile = Profile(REAL_SLICES)
     normalised = Normalised.from_scan(slices)
-    stack = Stack(source.name, normalised.data, grid, profile, 0, mask, unpadded(slices, grid))
+    measured = unpadded(slices, grid)
+    # What has few zeros was padded, and not masked.
+    kept = (
+        (~background.region(slices == 0, grid)).astype(np.float32)
+        if content.cut and measured is None
+        else None
+    )
+    rician = content.kind is not Kind.MAP
+    stack = Stack(source.name, normalised.data, grid, profile, 0, mask, measured, kept, rician)
     assumed = {"profile": str(profile), "assumed_from": str(parameters.origin)}
     return stack.reduced(grid.voxel[:2] / bands[:2]), normalised.scale, content, assumed
 

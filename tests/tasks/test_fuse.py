@@ -189,6 +189,17 @@ def test_a_background_and_stripping_come_back_as_they_were(fuse):
     assert np.abs(result / 500 - truth())[radius < 12].mean() < 0.03
 
 
+def test_stacks_masked_beforehand_keep_their_values_and_size_at_the_cut(fuse):
+    def masked(image):
+        inside = np.linalg.norm(world(image.shape, image.affine), axis=-1) < 17
+        return image_of(inside * (voxels(image) + 1), image.affine)
+
+    result = voxels(fuse([masked(cut(2)), masked(cut(1, moved=rigid(shift=(1, 0, 0))))]))
+    radius = np.linalg.norm(world(GRID.shape, GRID.affine), axis=-1)
+    assert np.abs(result - 1 - truth())[(result > 0) & (radius > 15)].mean() < 0.04
+    assert np.count_nonzero(result) == pytest.approx(np.count_nonzero(radius < 17), rel=0.12)
+
+
 def test_signed_stacks_that_cover_different_anatomy_get_one_sign_and_one_zero(fuse):
     first, other = cut(2), cut(1, shift=(14, -10, -10))
     result = fuse(

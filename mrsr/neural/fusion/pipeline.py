@@ -15,6 +15,7 @@ from mrsr.neural.fusion import matching, spectra
 from mrsr.neural.fusion.prior import Prior
 from mrsr.neural.fusion.restoration import Restoration
 from mrsr.neural.fusion.singles import Upsample
+from mrsr.physics import cut_stacks
 from mrsr.physics.stack import Placement, Stack
 from mrsr.registration import signal_loss, summary
 
@@ -69,16 +70,19 @@ def restore(
     with_deviation: bool,
 ) -> Fusion:
     least = MIN_NOISE_WARPED if any(placement.warp for placement in placements) else MIN_NOISE
-    kept = signal_loss.excluded(stacks, placements)
-    if signal_loss.share(stacks[0], kept[0]) > NOTABLE_LOSS:
+    left = signal_loss.excluded(stacks, placements)
+    if signal_loss.share(stacks[0], left[0]) > NOTABLE_LOSS:
         log.warning(
             "%s: in places it is far darker than the other stacks, which stand in for it there; "
             "if it alone is fat-saturated or defaced, the output is not",
             stacks[0].name,
         )
-    reduced = [stack.reduced(grid.voxel.min()) for stack in kept]
+    cut = all(stack.kept is not None for stack in stacks)
+    reduced = [(cut_stacks.continued(stack) if cut else stack).reduced(grid.voxel.min()) for stack in left]
     found = Restoration(
         [replace(s, noise=max(s.noise, least)) for s in reduced], placements, grid, upsample, prior
     )
+    if cut:
+        found.covered &= torch.from_numpy(cut_stacks.outline(stacks, placements, grid)).to(prior.device)
     deviation = (found.deviation() * found.covered).cpu().numpy() if with_deviation else None
     return Fusion(found.image.mul_(found.covered).cpu().numpy(), deviation, found.weights)

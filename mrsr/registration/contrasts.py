@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 
-from mrsr.image import shading
 from mrsr.image.intensity import AIR, Scale
 from mrsr.image.volume import Volume
 from mrsr.registration import refinement, rigid
@@ -13,8 +12,6 @@ from mrsr.registration.refinement import Alignment
 from mrsr.utils.errors import InputError
 
 LEVELS = np.array([22, 45, 90])  # voxels across the field of view, in each round of the search
-SHADING = 1 / 15  # of the field of view: the sigma of what counts as a coil's doing
-DIM = 0.01  # on the unit intensity scale: air, where the coils are far away
 # Two contrasts of one head share a fifth of their detail or more; those of two heads, under a tenth.
 # Thick slices in two planes are compared blurred, and then agree more.
 # Blurs in pixels, and the least accepted at each.
@@ -26,9 +23,9 @@ def align(slices: Volume, other: Volume, smooth: bool = False) -> Alignment:
     slices, other = (replace(v, data=v.frames[v.first_filled]) for v in (slices, other))
     if not (np.ptp(slices.data) and np.ptp(other.data)) or min(*slices.grid.shape, *other.grid.shape) < 4:
         raise InputError("a blank image, or one under 4 voxels thick, cannot be aligned")
-    side = min(np.median(v.grid.voxel * v.grid.shape) for v in (slices, other))
+    side = rigid.field_of_view(slices, other)
     resolutions = np.maximum(side / LEVELS, max(v.grid.voxel.min() for v in (slices, other)))
-    even = [_evenly_lit(volume, SHADING * side) for volume in (slices, other)]
+    even = rigid.evenly_lit(slices, other)
     centred = from_matvec(np.eye(3), _centre(other) - _centre(slices))
     for (fixed, moving), start in ((even, None), ((slices, other), None), ((slices, other), centred)):
         try:
@@ -49,12 +46,6 @@ def register(fixed: Volume, moving: Volume) -> np.ndarray:
     if moving.grid.voxel.max() > fixed.grid.voxel.max():
         return np.linalg.inv(align(moving, fixed).matrix)
     return align(fixed, moving).matrix
-
-
-def _evenly_lit(volume: Volume, millimetres: float) -> Volume:
-    """Mutual information would match the shading of two scans sooner than their anatomy."""
-    unit = Scale.from_data(volume.data[::2, ::2, ::2]).to_unit(volume.data)
-    return Volume(shading.removed(unit, volume.grid, millimetres, DIM), volume.grid)
 
 
 def _centre(volume: Volume) -> np.ndarray:

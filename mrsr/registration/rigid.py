@@ -7,14 +7,17 @@ import numpy as np
 import SimpleITK as sitk
 from nibabel.affines import apply_affine, from_matvec
 
-from mrsr.image import kernels, separable
+from mrsr.image import kernels, separable, shading
 from mrsr.image.grid import Grid, samplings
+from mrsr.image.intensity import Scale
 from mrsr.image.volume import Volume
 from mrsr.utils.errors import InputError
 
 POINTS = 12_000  # compared at each step
 BINS = 24
 MIN_SIDE = 8  # voxels, to which no axis is reduced further
+SHADING = 1 / 15  # of the field of view: the sigma of what counts as a coil's doing
+DIM = 0.01  # on the unit intensity scale: air, where the coils are far away
 
 
 def register(
@@ -62,6 +65,22 @@ def register(
             raise InputError("it shares too little anatomy with the scan that it is aligned to") from error
     turn = np.reshape(transform.GetMatrix(), (3, 3))
     return from_matvec(turn, centre + transform.GetTranslation() - turn @ centre)
+
+
+def field_of_view(*scans: Volume) -> float:
+    """A typical side of the smallest, in mm."""
+    return float(min(np.median(scan.grid.voxel * scan.grid.shape) for scan in scans))
+
+
+def evenly_lit(fixed: Volume, moving: Volume) -> tuple[Volume, Volume]:
+    """Mutual information would match the shading of two scans sooner than their anatomy."""
+    millimetres = SHADING * field_of_view(fixed, moving)
+
+    def even(scan: Volume) -> Volume:
+        unit = Scale.from_data(scan.data[::2, ::2, ::2]).to_unit(scan.data)
+        return Volume(shading.removed(unit, scan.grid, millimetres, DIM), scan.grid)
+
+    return even(fixed), even(moving)
 
 
 def _image(data: np.ndarray, grid: Grid, resolution: float) -> sitk.Image:

@@ -47,7 +47,7 @@ def _pose(first: Stack, stack: Stack, voxel: float) -> np.ndarray:
             # The masks bring the stacks near, and blurred further, what lies around them would seep in.
             start, resolutions = from_matvec(np.eye(3), _centre(stack) - _centre(first)), resolutions[1:]
     try:
-        images = Volume(first.data, first.grid), Volume(stack.data, stack.grid)
+        images = rigid.evenly_lit(Volume(first.data, first.grid), Volume(stack.data, stack.grid))
         return np.linalg.inv(rigid.register(*images, resolutions.tolist(), region, start))
     except InputError as error:
         raise apart(stack) from error

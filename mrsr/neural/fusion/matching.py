@@ -32,11 +32,6 @@ def matched(stacks: Sequence[Stack], voxel: float, motion: str, on: torch.device
     alignment = _aligned(moved, starts, voxel, motion, on)
     apart = not alignment.crossed and max(stack.profile.relative_width for stack in stacks) < GAPPED
     needed = AKIN if apart else REFUSED
-    if alignment.agreements.min() < needed and motion != "none":
-        # Strong shading can lead mutual information away from stacks that the headers had placed well.
-        with suppress(InputError):
-            second = _aligned(*placed(stacks, voxel, moves=False), voxel, motion, on)
-            alignment = second if second.agreements.min() >= DOUBTFUL else alignment
     if motion == "auto" and not alignment.crossed:
         # Anatomy that slants from one slice to the next passes for movement.
         with suppress(InputError):

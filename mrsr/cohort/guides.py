@@ -3,10 +3,16 @@
 import re
 from pathlib import Path
 
+import numpy as np
+
+from mrsr.cohort.protocol import Protocol
+from mrsr.image.field import transformed
+from mrsr.image.grid import Grid
 from mrsr.io import bids, files, images
 from mrsr.utils.errors import InputError
 
 SUFFIX = re.compile(r"[A-Za-z0-9]+")
+SIMILAR = 1.5  # the ratio within which two guides are as sharp, or cover as much
 
 
 def is_suffix(name: str) -> bool:
@@ -15,7 +21,7 @@ def is_suffix(name: str) -> bool:
 
 
 def find(scan: str | None, suffix: str) -> Path:
-    """The session's scan with this suffix. Of several, the one whose voxels' longest side is shortest."""
+    """The session's scan with this suffix. Of several, the best."""
     if scan is None or not bids.is_name(stem := files.stem(scan)):
         raise InputError(f"its name is not BIDS, so its {suffix} cannot be found; give --guide a file")
     session = _session(stem)
@@ -33,7 +39,27 @@ def find(scan: str | None, suffix: str) -> Path:
         raise InputError(
             f"its session has no {suffix} to guide it; leave it out with --match, or drop --guide"
         )
-    return min(found, key=lambda path: sorted(images.read_grid(path).voxel.round(2), reverse=True))
+    return _best(found, images.read_grid(scan)) if found[1:] else found[0]
+
+
+def _best(paths: list[Path], scan: Grid) -> Path:
+    """It covers the scan and has thin slices. It has no contrast agent, whose vessels would leave a trace."""
+    grids = {path: images.read_grid(path) for path in paths}
+    shares = {path: _covered(scan, grid) for path, grid in grids.items()}
+    sides = {
+        p: sorted(grids[p].voxel.round(2), reverse=True)
+        for p in paths
+        if SIMILAR * shares[p] >= max(shares.values())
+    }
+    sharp = [path for path, own in sides.items() if own[0] <= SIMILAR * min(sides.values())[0]]
+    return min(sharp, key=lambda path: (Protocol.of(path).enhanced, sides[path]))
+
+
+def _covered(scan: Grid, guide: Grid) -> float:
+    """The share of the scan's field of view that lies in the guide's."""
+    points = scan.scaled(np.divide(scan.shape, 12))
+    at = transformed(points.indices_in(guide), np.indices(points.shape, np.float32).reshape(3, -1)).T
+    return float(((at > -0.5) & (at < np.subtract(guide.shape, 0.5))).all(axis=1).mean())
 
 
 def partners(scan: str | None, suffix: str) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from mrsr.cohort.plan import Job
 from mrsr.image.provenance import Provenance
 from mrsr.image.volume import Volume
-from mrsr.io import digests, files, images
+from mrsr.io import bids, digests, files, gradients, images, sidecar
 from mrsr.utils.errors import DamagedError, InputError
 
 REMEDY = "choose another name or folder, or replace it with --force"
@@ -26,12 +26,37 @@ def at_named_output(target: str, source: str, force: bool) -> Provenance | None:
     """The record of what `IN OUT` is to replace, which must be mrsr's, empty, or `IN` itself."""
     if files.is_stream(target) or not Path(target).exists() or not Path(target).stat().st_size:
         return None
+    provenance = None
     with suppress(InputError):
-        if provenance := images.read_provenance(target):
-            return provenance
-    if force or files.is_same(source, target):
-        return None
-    raise foreign(target)
+        provenance = images.read_provenance(target)
+        provenance = provenance and images.read_provenance(target, verify=True)
+    if not (force or files.is_same(source, target)):
+        if provenance is None:
+            raise foreign(target)
+        check_as_written(provenance, target)
+    return provenance
+
+
+def check_as_written(earlier: Provenance, target: str) -> None:
+    """A mask or a defaced copy often keeps the header of the output that it came from."""
+    if earlier.rewritten:
+        raise InputError(f"{target}: another tool has written it, with a header of mrsr's; {REMEDY}")
+
+
+def check_same_sort(earlier: Provenance, new: Provenance, target: str) -> None:
+    """Outside BIDS, all of a scan's outputs have its name."""
+    if _sort(earlier) != _sort(new):
+        raise InputError(f"{target}: it is {_sort(earlier)}, and not {_sort(new)}; {REMEDY}")
+
+
+def _sort(record: Provenance) -> str:
+    maps = {
+        "a residual": record.residual,
+        "a noise map": record.noise_map,
+        "an uncertainty map": record.method,
+    }
+    # The mean that `uncertainty` writes is a restored scan.
+    return next(filter(maps.get, maps), f"an output of {record.command.replace('uncertainty', 'infer')}")
 
 
 def in_folder(target: str, force: bool) -> Provenance | None:
@@ -61,3 +86,11 @@ def is_current(earlier: Provenance, target: str, scan: Volume, job: Job, force: 
     if earlier.source != now["source"] and not force:
         raise InputError(f"{target}: mrsr made it from other voxels than those of {source}; {REMEDY}")
     return (earlier.source, earlier.metadata) == (now["source"], now["metadata"])
+
+
+def has_companions(earlier: Provenance, target: str, source: str) -> bool:
+    """Whether the tables and the sidecar that went with an output are still beside it."""
+    tables = [*gradients.beside(target), *bids.asl_contexts(Path(target))]
+    if len(tables) < len(earlier.tables or ()):
+        return False
+    return earlier.source is None or files.sibling(target, ".json").exists() or not sidecar.fields(source)

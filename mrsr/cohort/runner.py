@@ -53,7 +53,11 @@ def many(
             if isinstance(found, Provenance):
                 return writer.submit(lambda: found)
             scan, earlier = found
-            return writer.submit(_write, job, scan, convert(scan, job.source), earlier, policy.force)
+            results = convert(scan, job.source)
+            for record, result, target in zip(earlier, results, job.targets, strict=False):
+                if record and result.provenance and not policy.force:
+                    overwriting.check_same_sort(record, result.provenance, target)
+            return writer.submit(_write, job, scan, results, earlier, policy.force)
         except Exception as error:
             failed: Future[Provenance] = Future()
             failed.set_exception(_as_failure(job, error))
@@ -81,16 +85,19 @@ def _read(job: Job, settings_hash: str, policy: Policy) -> tuple[Volume, Earlier
         record and overwriting.is_current(record, target, scan, job, policy.force)
         for record, target in zip(earlier, job.targets, strict=True)
     ]
-    if not (policy.skip_existing and earlier[0] and all(earlier)):
-        return scan, earlier
-    if earlier[0].settings == settings_hash:
-        return earlier[0] if all(current) else (scan, earlier)
-    if policy.force:
-        return scan, earlier
-    raise InputError(
-        f"{job.targets[0]}: other options or weights made it; "
-        "choose another --out-dir, or replace it by leaving out --skip-existing"
-    )
+    records = [(record, target) for record, target in zip(earlier, job.targets, strict=True) if record]
+    if policy.skip_existing and earlier[0] and all(earlier):
+        if earlier[0].settings != settings_hash and not policy.force:
+            raise InputError(
+                f"{job.targets[0]}: other options or weights made it; "
+                "choose another --out-dir, or replace it by leaving out --skip-existing"
+            )
+        whole = all(overwriting.has_companions(*each, job.source) for each in records)
+        if earlier[0].settings == settings_hash and all(current) and whole:
+            return earlier[0]
+    for each in () if policy.force else records:
+        overwriting.check_as_written(*each)
+    return scan, earlier
 
 
 def _as_failure(job: Job, error: BaseException) -> InputError:

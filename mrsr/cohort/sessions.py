@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mrsr.cohort.plan import Job
+from mrsr.cohort.protocol import Protocol
 from mrsr.io import bids, files
 from mrsr.utils.errors import InputError
 
@@ -29,17 +30,35 @@ def gathered(jobs: Sequence[Job]) -> list[Job]:
         sets.setdefault(
             (Path(job.targets[0]).parent, TELLS_APART.sub("", stem).replace("_part-mag_", "_")), []
         ).append(job)
-    alone = [stacks[0].source for stacks in sets.values() if len(stacks) == 1]
-    if len(alone) == len(sets):
+    sessions = [_by_protocol(stacks) for stacks in sets.values()]
+    alone = [stacks[0].source for session in sessions for stacks in session if len(stacks) == 1]
+    found = []
+    for session in sessions:
+        fused = [stacks for stacks in session if len(stacks) > 1]
+        for first, *rest in fused:
+            # Several outputs of one suffix are told apart by their first stacks' names.
+            targets = first.targets if fused[1:] else tuple(map(_shared, first.targets))
+            found.append(replace(first, targets=targets, partners=tuple(job.source for job in rest)))
+    if not found:
         name = alone[0] if alone else jobs[0].source
         raise InputError(f"{name}: no session has two stacks of one contrast; `mrsr infer` restores one")
     if alone:
         log.info("left out %d scans that have no other of their contrast, such as %s", len(alone), alone[0])
-    return [
-        replace(first, targets=tuple(map(_shared, first.targets)), partners=tuple(job.source for job in rest))
-        for first, *rest in sets.values()
-        if rest
-    ]
+    return found
+
+
+def _by_protocol(jobs: Sequence[Job]) -> list[list[Job]]:
+    """Part the scans that share a suffix and little else. A localiser stands alone."""
+    groups: list[tuple[Protocol, list[Job]]] = []
+    for job in jobs:
+        own = Protocol.of(job.source)
+        for first, members in groups:
+            if first.is_like(own):
+                members.append(job)
+                break
+        else:
+            groups.append((own, [job]))
+    return [members for _, members in groups]
 
 
 def _by_name(job: Job) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import nibabel as nib
 
 from mrsr import registry
+from mrsr.cohort.protocol import Protocol
 from mrsr.commands import settings
 from mrsr.commands.command import SILENT, Command
 from mrsr.commands.infer import Infer
@@ -14,9 +15,9 @@ from mrsr.commands.settings import Sizes
 from mrsr.commands.uncertainty import Uncertainty
 from mrsr.evaluate import calibration
 from mrsr.image.volume import Volume
-from mrsr.io import digests, files, images
+from mrsr.io import digests, files, images, sidecar
 from mrsr.utils import checks
-from mrsr.utils.errors import OptionError, concerning
+from mrsr.utils.errors import InputError, OptionError, concerning
 from mrsr.utils.runtime import Runtime
 
 
@@ -92,6 +93,7 @@ class Fuse(Command):
         if not rest:
             maps = self.uncertainty.run(first, path)[:1] if self.uncertainty else []
             return self.infer.run(first, path) + maps
+        _check_agent([own for _, own in stacks if own and not files.is_stream(own)])
         sources = []
         for number, ((volume, own), mask) in enumerate(zip_longest(stacks, masks), 1):
             with concerning(name := files.describe(own or f"stack {number}")):
@@ -102,3 +104,13 @@ class Fuse(Command):
         partners = [own for _, own in rest if own and not files.is_stream(own)]
         made_from = digests.of_scan(first, path, partners)
         return [result.noting(settings=self.settings_hash, **made_from) for result in results]
+
+
+def _check_agent(paths: Sequence[str]) -> None:
+    """A T1 before and after a contrast agent agree closely, and fusing them would dim what enhances."""
+    enhanced = {Protocol.of(path).enhanced: path for path in paths if sidecar.paths(path)}
+    if len(enhanced) > 1:
+        raise InputError(
+            f"{enhanced[True]}: by its name or sidecar it has a contrast agent, "
+            f"and {enhanced[False]} has none; leave one out, or mend the sidecars"
+        )

@@ -141,6 +141,7 @@ class Infer(Command):
         found = guides.find(path, self.guide)
         if path is not None and files.is_same(found, path):
             return None
+        log.info("%s: guided by %s", path, found.name)
         return images.read(found, self.runtime.max_memory), str(found)
 
     def _target(self, grid: Grid, name: str) -> Grid:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from math import inf
 from typing import Any
 
@@ -81,6 +81,8 @@ class Provenance:
     metadata: str | None = None  # a digest of its position, its own record and the files beside it
     tables: Sequence[str] | None = None  # a digest of each table written beside this volume
     version: str = __version__
+    # Found on reading, and never stored: another tool has saved the file and kept the header.
+    rewritten: bool = field(default=False, compare=False)
 
     @property
     def own_acquisition(self) -> RecordedAcquisition:
@@ -117,7 +119,7 @@ class Provenance:
         return {key: value for key in ("command", "model", "weights") if (value := getattr(self, key))}
 
     def to_record(self) -> dict[str, Any]:
-        record = {field.name: getattr(self, field.name) for field in fields(self)}
+        record = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
         record["acquisition"] = self.acquisition and self.acquisition.to_record()
         record["quality"] = self.quality and self.quality.to_record()
         return {key: value for key, value in record.items() if value is not None}
@@ -125,7 +127,7 @@ class Provenance:
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Provenance:
         """A value that cannot be read, such as a later version's, is left out."""
-        values = {field.name: record[field.name] for field in fields(cls) if field.name in record}
+        values = {each.name: record[each.name] for each in fields(cls) if each.name in record}
         for key, parse in PARSERS.items():
             with suppress(KeyError, TypeError, ValueError):
                 values[key] = parse(values.pop(key))

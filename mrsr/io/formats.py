@@ -60,9 +60,9 @@ def copy(stream: IO[bytes], buffer: IO[bytes], limit: int) -> None:
         buffer.write(chunk)
 
 
-def drain(stream: IO[bytes]) -> int:
-    """Count the bytes left, and keep none. Reading to the end makes gzip verify its checksum."""
-    return sum(map(len, iter(lambda: stream.read(CHUNK), b"")))
+def chunks(stream: IO[bytes]) -> Iterator[bytes]:
+    """The bytes left. Reading to the end makes gzip verify its checksum."""
+    return iter(lambda: stream.read(CHUNK), b"")
 
 
 def length(path: Location) -> int:
@@ -71,7 +71,7 @@ def length(path: Location) -> int:
         with concerning(path):
             return Path(path).stat().st_size
     with opened(path) as stream:
-        return drain(stream)
+        return sum(map(len, chunks(stream)))
 
 
 def _streamed_class(start: bytes) -> Any:

@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from math import prod
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 from mrsr.image.grid import Grid
 from mrsr.image.provenance import Provenance
 from mrsr.image.volume import Volume
-from mrsr.io import descrip
+from mrsr.io import checksum, descrip
 
 log = logging.getLogger(__name__)
 
@@ -124,16 +125,21 @@ def grid_of(header: Any, name: str) -> Grid:
     return grid
 
 
-def provenance_of(header: Any) -> Provenance | None:
-    """Return mrsr's record, unless another tool has since changed the grid and kept the header."""
+def provenance_of(header: Any, crc32: int | None = None) -> Provenance | None:
+    """Return mrsr's record, unless another tool has since changed the grid and kept the header.
+
+    Given the checksum of a file's voxels, it says whether another tool has `rewritten` them.
+    """
     grid = _grid(header)
     for extension in header.extensions:
         if extension.get_code() == COMMENT:
             with suppress(ValueError, KeyError, TypeError, RecursionError):
                 record = json.loads(extension.content.rstrip(b"\0"))["mrsr"]
                 if tuple(record["shape"]) == grid.shape and np.allclose(record["voxel"], grid.voxel, 1e-4):
-                    return Provenance.from_record(record)
-    return descrip.decode(header["descrip"].item(), grid)
+                    changed = crc32 is not None and record.get("crc32", crc32) != crc32
+                    return replace(Provenance.from_record(record), rewritten=changed)
+    brief = descrip.decode(header["descrip"].item(), grid)
+    return brief and replace(brief, rewritten=crc32 is not None)
 
 
 def _keeps_intent(volume: Volume, code: int) -> bool:
@@ -215,6 +221,7 @@ def for_volume(volume: Volume, extended: bool = True) -> nib.Nifti1Header:
         record = volume.provenance.to_record() | {"shape": grid.shape, "voxel": grid.voxel.tolist()}
         header["descrip"] = descrip.encode(volume.provenance, grid)
         if extended:
+            record["crc32"] = checksum.crc32(checksum.stored(volume, header.get_data_dtype()))
             text = json.dumps({"mrsr": record}).encode()
             header.extensions.append(nib.nifti1.Nifti1Extension(COMMENT, text))
     return header

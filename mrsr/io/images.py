@@ -4,6 +4,7 @@ import io
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import chain
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from nibabel.spatialimages import SpatialImage
 from mrsr.image.grid import Grid, triple
 from mrsr.image.provenance import Provenance
 from mrsr.image.volume import Volume, filled
-from mrsr.io import files, formats, header
+from mrsr.io import checksum, files, formats, header
 from mrsr.io.files import Location
 from mrsr.io.formats import parsing
 from mrsr.utils.errors import DamagedError, InputError, concerning
@@ -47,6 +48,7 @@ def read(source: Location, max_memory: int | None = None) -> Volume:
         _check_length(buffer.tell(), size)
         if stream.read(1):
             raise InputError("there is far more data than the header describes; the header is damaged")
+        crc32 = checksum.crc32([buffer.getbuffer()[stored.get_data_offset() :]])
         buffer.seek(0)
         with parsing():
             image = kind.from_stream(buffer)
@@ -55,7 +57,9 @@ def read(source: Location, max_memory: int | None = None) -> Volume:
             # They are used where they lie, since nibabel would copy them.
             voxels = np.frombuffer(buffer.getbuffer(), proxy.dtype, prod(proxy.shape), proxy.offset)
         with parsing():
-            return _volume(header.as_nifti(image.header, image.affine), np.asarray(voxels, np.float32), name)
+            return _volume(
+                header.as_nifti(image.header, image.affine), np.asarray(voxels, np.float32), name, crc32
+            )
 
 
 def read_grid(source: Location, max_memory: int | None = None) -> Grid:
@@ -68,15 +72,19 @@ def read_grid(source: Location, max_memory: int | None = None) -> Grid:
 
 
 def read_provenance(path: Location, verify: bool = False) -> Provenance | None:
-    """Read only mrsr's record in a file. With `verify`, refuse a file that is not whole."""
+    """Read only mrsr's record in a file. `verify` refuses one that is not whole, and finds one rewritten."""
     with formats.opened(path) as stream:
         kind, buffer, stored = formats.read_header(stream)
         formats.copy(stream, buffer, stored.get_data_offset())
+        crc32 = None
         if verify:
-            _check_length(buffer.tell() + formats.drain(stream), _size(stored))
+            crc32 = checksum.crc32(
+                chain([buffer.getvalue()[stored.get_data_offset() :]], formats.chunks(stream))
+            )
+            _check_length(stream.tell(), _size(stored))
         buffer.seek(0)
         with parsing():
-            return header.provenance_of(header.as_nifti(kind.header_class.from_fileobj(buffer)))
+            return header.provenance_of(header.as_nifti(kind.header_class.from_fileobj(buffer)), crc32)
 
 
 def _loaded(path: Path, name: str, max_memory: int | None) -> Any:
@@ -113,7 +121,7 @@ def from_image(image: Any, name: str, max_memory: int | None = None) -> Volume:
         return _volume(header.from_image(image), data, name)
 
 
-def _volume(stored: Any, data: np.ndarray, name: str) -> Volume:
+def _volume(stored: Any, data: np.ndarray, name: str, crc32: int | None = None) -> Volume:
     grid = header.grid_of(stored, name)
     frames = data.size // prod(grid.shape)
     data = data.reshape(grid.shape if frames == 1 else (*grid.shape, frames), order="F")
@@ -122,7 +130,7 @@ def _volume(stored: Any, data: np.ndarray, name: str) -> Volume:
         missing = ~np.isfinite(data)
         log.warning("%s: filled %d voxels that were NaN or infinite", name, missing.sum())
         data = filled(data, missing)
-    return Volume(data, grid, stored, header.provenance_of(stored), missing)
+    return Volume(data, grid, stored, header.provenance_of(stored, crc32), missing)
 
 
 def _check(stored: Any) -> int:
@@ -186,10 +194,8 @@ def staged(volume: Volume, target: Location) -> Iterator[None]:
         # With no name and no time in it, equal data gives equal bytes.
         with igzip.IGzipFile("", "wb", GZIP_LEVEL, raw, mtime=0) if zipped else nullcontext(raw) as stream:
             stream.write(head.getvalue())
-            for frame in volume.frames:
-                for start in range(0, frame.shape[2], 16):
-                    slab = np.ascontiguousarray(frame[..., start : start + 16].T, stored.get_data_dtype())
-                    stream.write(slab.data.cast("B"))
+            for part in checksum.stored(volume, stored.get_data_dtype()):
+                stream.write(part)
         raw.flush()
         yield
 

@@ -68,7 +68,7 @@ def test_a_full_disk_leaves_inputs_and_earlier_outputs_whole(cohort, tmp_path):
     before = contents(tmp_path)
     for words in (["--out-dir", tmp_path / "out", cohort], [next(cohort.iterdir())] * 2):
         done = subprocess.run(
-            [*MRSR, "infer", "--model", "spline", *words],
+            [*MRSR, "infer", "--force", "--model", "spline", *words],
             capture_output=True,
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999)),
         )

@@ -59,3 +59,10 @@ def test_a_data_set_is_fused_a_session_at_a_time_and_again_only_if_a_stack_chang
     image_of(voxels(cut(1)), rigid(shift=(300, 0, 0)) @ cut(1).affine).to_filename(session[1])
     assert f"{session[1]}: it shares too little" in refusal(*command)
     assert fused.stat().st_mtime_ns == made
+
+
+def test_a_stack_with_a_contrast_agent_is_not_blended_with_one_without(session, out):
+    session[1].with_name("sub-1_acq-cor_T2w.json").write_text(
+        '{"ContrastBolusAgent": "Dotarem", "EchoTime": 0.01}'
+    )
+    assert f"{session[1]}: by its name or sidecar it has a contrast agent" in refusal("fuse", *session, out)

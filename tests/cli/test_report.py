@@ -57,7 +57,7 @@ def test_a_bids_data_set_with_its_side_outputs(tmp_path):
 def test_each_mishap_is_a_flagged_row(tmp_path):
     scans, out = tmp_path / "in", tmp_path / "out"
     mishaps = ["fine", "changed", "gone", "edited", "renamed", "broken", "cut", "empty", "resaved", "failed"]
-    for seed, name in enumerate(mishaps):
+    for seed, name in enumerate([*mishaps, "defaced"]):
         put_scan(scans / name / "t2.nii", seed, json=SIDECAR)
     restore(scans, out)
     before = {name: row["flags"] for name, row in table("--inputs", scans, out).items()}
@@ -69,6 +69,9 @@ def test_each_mishap_is_a_flagged_row(tmp_path):
     os.truncate(out / "cut/t2.nii", 5000)
     os.truncate(out / "empty/t2.nii", 0)
     save(out / "resaved/t2.nii", np.zeros((16, 18, 20), np.float32))
+    with (out / "defaced/t2.nii").open("r+b") as stream:
+        stream.seek(-4, os.SEEK_END)
+        stream.write(np.float32(0.5).tobytes())
     shutil.rmtree(out / "failed")
     found = table("--inputs", scans, out)
     gained = {n[:-7]: {*row["flags"].split("; ")} - {"", *before[n].split("; ")} for n, row in found.items()}
@@ -82,6 +85,7 @@ def test_each_mishap_is_a_flagged_row(tmp_path):
         "cut": {"damaged"},
         "empty": {"damaged"},
         "resaved": {"blank", "rewritten"},
+        "defaced": {"rewritten"},
         "failed": {"no output"},
     }
     assert found["renamed/t2.nii"]["input"] == "elsewhere/t2.nii"

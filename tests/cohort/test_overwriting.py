@@ -77,3 +77,49 @@ def test_not_even_force_replaces_a_file_that_an_option_reads(command, option, ru
     before = held_under(".")
     run(f"{command} --force {option.format(kept)} sub-1_T2w.nii ./{kept}", 2)
     assert held_under(".") == before
+
+
+def edit(path):
+    """As a script does, keeping the header."""
+    image = nib.load(path, mmap=False)
+    nib.Nifti1Image(
+        image.get_fdata() * (np.arange(image.shape[2]) > 2), image.affine, image.header
+    ).to_filename(path)
+
+
+@pytest.mark.parametrize("ending", ["nii", "nii.gz"])
+@pytest.mark.parametrize("place", ["in/a.{0} out/a.{0}", "--out-dir out in"])
+def test_an_output_that_the_user_edited_is_replaced_only_by_force(place, ending, run):
+    put_scan(f"in/a.{ending}")
+    run(f"{HALVE} --out-dir out in")
+    first, line = held_under("out"), f"{HALVE} {place.format(ending)}"
+    edit(f"out/a.{ending}")
+    edited = held_under("out")
+    assert "another tool" in run(line, 1)
+    run(f"{HALVE} --skip-existing --out-dir out in")
+    assert held_under("out") == edited
+    run(f"{line} --force")
+    assert held_under("out") == first
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["infer --model spline --out-dir out", "denoise --method patch-pca --out-dir more --residual out"],
+)
+def test_another_sort_of_output_in_a_plain_folder_is_replaced_only_by_force(options, run):
+    put_scan("in/a.nii")
+    run("denoise --method patch-pca --out-dir out in")
+    before = held_under("out")
+    assert "it is an output of denoise" in run(f"{options} in", 1) and held_under("out") == before
+    run(f"{options} --force in")
+    assert held_under("out") != before
+
+
+@pytest.mark.parametrize("ending", ["json", "bval"])
+def test_resuming_brings_back_a_lost_companion(ending, run):
+    put_scan("in/a.nii", json='{"EchoTime": 1}', bval="0")
+    run(line := f"{HALVE} --skip-existing --out-dir out in")
+    before = held_under("out")
+    Path(f"out/a.{ending}").unlink()
+    run(line)
+    assert held_under("out") == before

@@ -77,8 +77,8 @@ def _row(output: Found, inputs: Inputs | None, candidates: Sequence[Path], pictu
         bright = Scale.from_data(first[quality.sample(first.shape)]).bright
         if image.data.min() == image.data.max():
             row.flags.append(Flag(Level.FAULT, "blank", "Every voxel has the same value."))
-        if not output.in_header:
-            detail = "Only its sidecar holds mrsr's record, so another tool has written the image since."
+        if not output.in_header or (image.provenance and image.provenance.rewritten):
+            detail = "Another tool has written the image since mrsr did."
             row.flags.append(Flag(Level.WARNING, "rewritten", detail))
     scan, is_its_own = _input(row, record, inputs, candidates) if inputs else (None, False)
     try:

@@ -31,6 +31,7 @@ class Scorer:
 
     def __init__(self, reference: Volume) -> None:
         self.reference = reference
+        self.region: np.ndarray | None = None  # the mask's
         self.kept = None if reference.missing is None else ~reference.missing
         values = reference.data if self.kept is None else reference.data[self.kept]
         if not values.size:
@@ -46,25 +47,30 @@ class Scorer:
 
     def restrict(self, mask: Volume) -> None:
         """Score only where `mask` is above zero."""
-        inside = self._aligned(mask, mask.data) > 0
+        inside = self._aligned(mask, _as_mask(mask)) > 0
         if inside.ndim < self.reference.data.ndim:
             inside = np.broadcast_to(inside[..., None], self.reference.data.shape)
         self._check_frames(inside)
-        self.kept = inside if self.kept is None else inside & self.kept
-        if not self.kept.any():
+        if not inside.any():
             raise InputError("the mask is empty")
+        self.region, self.kept = inside, inside if self.kept is None else inside & self.kept
 
     def score(self, estimate: Volume, names: Sequence[str] = USUAL) -> dict[str, float]:
-        data, truth = self.aligned(estimate), self.reference.data
+        """Every estimate is scored on the same voxels: where it has no value, it counts as it was filled."""
+        data = self.aligned(estimate)
+        scores = {} if set(names).isdisjoint(OF_MASKS) else self._overlap(estimate)
+        if others := [name for name in names if name not in OF_MASKS]:
+            scores |= self._likeness(data, others)
+        return {name: scores[name] for name in names}
+
+    def _likeness(self, data: np.ndarray, names: Sequence[str]) -> dict[str, float]:
+        truth = self.reference.data
         kept = np.broadcast_to(True, truth.shape) if self.kept is None else self.kept
-        if estimate.missing is not None:
-            kept = kept & ~self._aligned(estimate, estimate.missing)
+        if self.reference.missing is not None:
             if not kept.any():
-                raise InputError("it has no finite voxel to score")
-        # Filled voxels must not reach the SSIM of their neighbours as errors.
-        for volume in (self.reference, estimate):
-            if volume.missing is not None:
-                data = np.where(self._aligned(volume, volume.missing), truth, data)
+                raise InputError("the reference has no finite voxel inside the mask")
+            # Filled voxels must not reach the SSIM of their neighbours as errors.
+            data = np.where(self.reference.missing, truth, data)
 
         def squares(box: Box) -> np.ndarray:
             return np.square((data[box] - truth[box]) / np.float32(self.range))
@@ -77,8 +83,6 @@ class Scorer:
             "nrmse": sqrt(nmse),
             "psnr": -10 * log10(nmse) if nmse else inf,
         }
-        if not set(names).isdisjoint(OF_MASKS):
-            scores |= self._overlap(data, kept)
         windowed = {"ssim": self._ssim, "fsim": self._fsim}
         return {name: windowed[name](data, kept) if name in windowed else scores[name] for name in names}
 
@@ -104,16 +108,16 @@ class Scorer:
                 f"it has {prod(data.shape[3:])} volumes but the reference has {len(self.reference.frames)}"
             )
 
-    def _overlap(self, data: np.ndarray, kept: np.ndarray) -> dict[str, float]:
+    def _overlap(self, estimate: Volume) -> dict[str, float]:
         """Of two masks, which hold every voxel that is not zero. Volumes are in mm³."""
-        masks = data, self.reference.data
+        masks = self._aligned(estimate, _as_mask(estimate)), _as_mask(self.reference)
         if not all(np.array_equal(mask, np.round(mask)) for mask in masks):
             raise InputError(
                 "Dice and volumes are of masks, and there are fractions; threshold the images first"
             )
-        if len({*np.unique(data), *np.unique(masks[1])} - {0}) > 1:
+        if len({*np.unique(masks[0]), *np.unique(masks[1])} - {0}) > 1:
             log.warning("the masks hold several values; Dice and volumes count all but zero as one region")
-        found, true = ((mask != 0) & kept for mask in masks)
+        found, true = ((mask != 0) & (self.region is None or self.region) for mask in masks)
         counts = np.count_nonzero(found), np.count_nonzero(true)
         voxel = abs(float(np.linalg.det(self.reference.grid.affine)))
         dice = 2 * np.count_nonzero(found & true) / sum(counts) if any(counts) else 1.0
@@ -161,6 +165,11 @@ class Scorer:
         if not scores:
             raise InputError("no slice has a feature for FSIM to compare; drop fsim from --metrics")
         return float(np.mean(scores))
+
+
+def _as_mask(volume: Volume) -> np.ndarray:
+    """In a mask, NaN means outside."""
+    return volume.data if volume.missing is None else np.where(volume.missing, 0, volume.data)
 
 
 def _boxes(shape: Sequence[int], window: Sequence[int]) -> Iterator[Box]:

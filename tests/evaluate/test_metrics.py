@@ -46,10 +46,9 @@ def test_a_mask_limits_every_score(pair, tmp_path):
 def test_missing_voxels_are_left_out(pair, tmp_path):
     truth, holed = pair[0], pair[0].copy()
     holed[10:20, 10:20, 30:40] = np.nan
-    for a, b in ((truth, holed), (holed, truth)):
-        assert scores(tmp_path, a, b) == pytest.approx(
-            {"mse": 0, "rmse": 0, "nrmse": 0, "psnr": np.inf, "ssim": 1}, abs=1e-6
-        )
+    assert scores(tmp_path, holed, truth) == pytest.approx(
+        {"mse": 0, "rmse": 0, "nrmse": 0, "psnr": np.inf, "ssim": 1}, abs=1e-6
+    )
 
 
 def test_a_single_slice_gets_a_flat_window(pair, tmp_path):
@@ -79,3 +78,19 @@ def test_a_volume_of_many_boxes_scores_as_a_whole(rng, tmp_path):
     ssim = reference.structural_similarity(truth, estimate, data_range=np.ptp(truth))
     assert float(row["ssim"]) == pytest.approx(ssim, rel=1e-5)
     assert float(row["mse"]) == pytest.approx(reference.mean_squared_error(truth, estimate), rel=1e-5)
+
+
+def test_an_estimate_gains_nothing_by_leaving_tissue_out(pair, tmp_path):
+    truth, estimate = pair
+    holed, blanked = (np.where(np.arange(75) < 40, estimate, np.float32(fill)) for fill in (np.nan, 0))
+    assert scores(tmp_path, truth, holed) == scores(tmp_path, truth, blanked)
+
+
+@pytest.mark.parametrize("backgrounds", [(np.nan, 0), (0, np.nan), (np.nan, np.nan)])
+def test_in_a_mask_nan_is_outside(backgrounds, tmp_path):
+    truth, estimate = (np.full((10, 10, 10), value, np.float32) for value in backgrounds)
+    truth[:4], estimate[2:8] = 1, 1
+    estimate[6, 5, 5] = backgrounds[1]
+    assert scores(tmp_path, truth, estimate, "--metrics", "dice,volume,reference_volume") == pytest.approx(
+        {"dice": 400 / 999, "volume": 599, "reference_volume": 400}
+    )

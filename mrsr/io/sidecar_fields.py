@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mrsr.image.grid import Grid
+from mrsr.image.grid import TOLERANCE, Grid
 
 AXES = "ijk"
 DIRECTIONS = [axis + sign for axis in AXES for sign in ("", "-")]
@@ -17,7 +17,7 @@ ACQUISITION = """
     PulseSequenceType ScanningSequence SequenceVariant ScanOptions SequenceName ContrastBolusIngredient
     NegativeContrast WaterSuppression WaterSuppressionTechnique B0ShimmingTechnique B1ShimmingTechnique
     RepetitionTime RepetitionTimeExcitation RepetitionTimePreparation EchoTime EchoTime1 EchoTime2 EchoNumber
-    EchoTrainLength InversionTime MixingTime FlipAngle DwellTime PixelBandwidth TotalReadoutTime NumberShots
+    EchoTrainLength InversionTime MixingTime FlipAngle DwellTime PixelBandwidth NumberShots
     ParallelReductionFactorInPlane ParallelReductionFactorOutOfPlane ParallelAcquisitionTechnique
     MultibandAccelerationFactor PartialFourier PartialFourierDirection B0FieldIdentifier B0FieldSource
     SpoilingState SpoilingType SpoilingRFPhaseIncrement SpoilingGradientMoment SpoilingGradientDuration
@@ -33,9 +33,11 @@ ACQUISITION = """
     LabelingPulseDuration LabelingPulseFlipAngle LabelingPulseInterval LabelingSlabThickness
     PCASLType CASLType PASLType BolusCutOffFlag BolusCutOffDelayTime BolusCutOffTechnique
 """.split()  # noqa: SIM905
+READOUT = "TotalReadoutTime"
 OF_PHASE_SAMPLING = ("EffectiveEchoSpacing", "ReconMatrixPE")
 OF_SLICES = ("MRAcquisitionType", "SliceThickness", "SpacingBetweenSlices")
-OF_GRID = (*OF_PHASE_SAMPLING, *OF_SLICES, "PhaseEncodingDirection", "SliceTiming", "SliceEncodingDirection")
+OF_AXES = ("PhaseEncodingDirection", "SliceTiming", "SliceEncodingDirection")
+OF_GRID = (READOUT, *OF_PHASE_SAMPLING, *OF_SLICES, *OF_AXES)
 
 Fields = dict[str, Any]
 
@@ -48,11 +50,23 @@ def carried(found: Mapping[str, Any], source: Grid, target: Grid, perfusion: boo
     fields = _only(found, *ACQUISITION)
     if target.matches(source):
         return fields | _only(found, *OF_GRID)
+    fields |= _readout(found, source, target)
     return fields | _phase_encoding(found, source, target) | _slices(found, source, target, perfusion)
 
 
 def _only(found: Mapping[str, Any], *keys: str) -> Fields:
     return {key: found[key] for key in keys if key in found}
+
+
+def _readout(found: Mapping[str, Any], source: Grid, target: Grid) -> Fields:
+    """The effective readout time is the shift in voxels for each hertz, so it grows as the voxels shrink."""
+    time, direction = found.get(READOUT), found.get("PhaseEncodingDirection")
+    axes = [AXES.index(direction[0])] if direction in DIRECTIONS else sorted({0, 1, 2} - {source.slice_axis})
+    # How many of the target's voxels a shift of one of the source's spans, along each axis that it may take.
+    spans = np.linalg.norm(source.indices_in(target)[:3, axes], axis=0)
+    if not isinstance(time, int | float) or np.ptp(spans) > TOLERANCE * spans.max():
+        return {}
+    return {READOUT: float(f"{time * spans.mean():.6g}")}
 
 
 def _phase_encoding(found: Mapping[str, Any], source: Grid, target: Grid) -> Fields:

@@ -28,3 +28,20 @@ CASES = {
 def test_only_what_still_holds_is_carried(case):
     found = PHASE | SPACING | SLICES | {"MTState": True, "InstitutionName": "private"}
     assert sidecar_fields.carried(found, GRID, CASES[case][0]) == CASES[case][1] | {"MTState": True}
+
+
+@pytest.mark.parametrize(
+    ("phase", "target", "expected"),
+    [
+        (PHASE, GRID, 0.04),
+        (PHASE, GRID.scaled((1, 0.5, 1)), 0.08),
+        (PHASE, GRID.scaled((0.5, 2, 0.5)), 0.02),
+        (PHASE, GRID.lattice((6, 4, 4), 1, (0, 2, 0)), 0.04),
+        (PHASE, Grid(GRID.shape, OBLIQUE).scaled(0.5), 0.08),
+        ({}, GRID.scaled((0.5, 0.5, 1)), 0.08),
+        ({}, GRID.scaled((0.5, 1, 1)), None),
+    ],
+)
+def test_the_readout_time_keeps_the_shift_in_millimetres(phase, target, expected):
+    fields = sidecar_fields.carried(phase | {"TotalReadoutTime": 0.04}, GRID, target)
+    assert fields.get("TotalReadoutTime") == expected

@@ -33,7 +33,9 @@ def prepare(
     `earlier` is the record of the output that it replaces. `renamed` is given for a scan from a folder, and
     maps the names of that folder's scans to their outputs'.
     """
-    originals = {} if source == files.PIPE else gradients.beside(source)
+    # A noise map is one volume, so the lists of a series' volumes are not its own.
+    listed = source != files.PIPE and not (result.provenance and result.provenance.noise_map)
+    originals = gradients.beside(source) if listed else {}
     if files.is_stream(target):
         if originals and not result.grid_in_source.is_parallel_to(scan.grid):
             log.warning(
@@ -50,7 +52,7 @@ def prepare(
         _check_shared(originals, tables, target)
         return result, {}
     wanted: Changes = {files.sibling(target, end): tables.get(end) for end in gradients.ENDINGS}
-    if (contexts := bids.asl_contexts(Path(source))) and not in_place:
+    if listed and (contexts := bids.asl_contexts(Path(source))) and not in_place:
         wanted[bids.asl_context_for(Path(target))] = files.held(contexts[-1])
     result = result.noting(tables=[digests.of_bytes(table) for table in wanted.values() if table] or None)
     known = {

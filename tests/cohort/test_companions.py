@@ -72,3 +72,8 @@ def test_a_corrected_asl_context_replaces_its_copy(run):
         Path("sub-1_aslcontext.tsv").write_text(text)
         run(f"{HALVE} --out-dir out {put_scan('sub-1_asl.nii')}")
         assert Path("out/sub-1_aslcontext.tsv").read_text() == text
+
+
+def test_a_noise_map_has_no_gradient_tables(run):
+    run("denoise --method patch-pca --residual noise.nii --noise-map sigma.nii dwi.nii out.nii")
+    assert [*beside("sigma")] == [".json"] and beside("noise")[".bvec"] == DWI["bvec"]

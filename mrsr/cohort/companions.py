@@ -51,7 +51,7 @@ def prepare(
     if together and not in_place:
         _check_shared(originals, tables, target)
         return result, {}
-    wanted: Changes = {files.sibling(target, end): tables.get(end) for end in gradients.ENDINGS}
+    wanted = gradients.placed(tables, source, target)
     if listed and (contexts := bids.asl_contexts(Path(source))) and not in_place:
         wanted[bids.asl_context_for(Path(target))] = files.held(contexts[-1])
     result = result.noting(tables=[digests.of_bytes(table) for table in wanted.values() if table] or None)

@@ -17,10 +17,10 @@ from mrsr.image import output_grid
 from mrsr.image.acquisition import KINDS
 from mrsr.image.grid import Grid
 from mrsr.image.volume import Volume
-from mrsr.io import files, images, transforms
+from mrsr.io import files, images, naming, transforms
 from mrsr.tasks.upsample import Upsampler
 from mrsr.utils import checks
-from mrsr.utils.errors import OptionError
+from mrsr.utils.errors import InputError, OptionError
 from mrsr.utils.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -123,6 +123,11 @@ class Infer(Command):
             matrix = self.register.align(volume, overrides)
         if matrix is not None:
             there = Grid(target.shape, matrix @ target.affine)
+        if naming.holds_directions(name, len(volume.frames)) and not there.is_parallel_to(volume.grid):
+            raise InputError(
+                "by its name it holds directions, which would be wrong on a grid with other axes; "
+                "move the diffusion series and fit it again, or use FSL's vecreg"
+            )
         guide = None if there.matches(volume.grid) else self._guide_for(path)
         outputs = task(volume, there, overrides, guide)
         _note_assumptions(outputs[-1], name)

@@ -43,6 +43,8 @@ QUANTITIES = (
     rf"|r?cb[fv]|ktrans|perfusion_calib|icvf|odi|pdff|unit1|(uni|t1)_images|uni|diff_fa)"
     rf"{POSTFIXES}{PROCESSED}$|(^|_)(fa|md|rd|mk|dti_(ad|l[123])){PROCESSED}$|apparent_diffusion_coeff"
 )
+# FSL's images of directions, by their number of volumes.
+DIRECTIONS = {3: rf"{START}(V[123]|dyads\d)(_|$)", 6: rf"{START}tensor(_|$)"}
 # The first that fits decides.
 KINDS = {
     LOOKALIKES: None,
@@ -64,6 +66,11 @@ def kind(path: files.Location) -> Kind | None:
 def is_ancillary(path: files.Location) -> bool:
     """Whether it is a mask, a segmentation, a phase image or a field map: kept beside scans, but not one."""
     return _pattern(path) in (FIELD_MAPS, FRACTIONS, PHASES, LABELS)
+
+
+def holds_directions(path: files.Location, volumes: int) -> bool:
+    """Whether its volumes are the components of vectors or tensors along the image's own axes."""
+    return volumes in DIRECTIONS and bool(re.search(DIRECTIONS[volumes], files.stem(path)))
 
 
 def _pattern(path: files.Location) -> str | None:

@@ -77,3 +77,23 @@ def test_a_corrected_asl_context_replaces_its_copy(run):
 def test_a_noise_map_has_no_gradient_tables(run):
     run("denoise --method patch-pca --residual noise.nii --noise-map sigma.nii dwi.nii out.nii")
     assert [*beside("sigma")] == [".json"] and beside("noise")[".bvec"] == DWI["bvec"]
+
+
+def test_fsls_folder_gets_its_tables_turned(run):
+    put_scan("data.nii", frames=2)
+    Path("bvals").write_text(DWI["bval"])
+    Path("bvecs").write_text(DWI["bvec"])
+    run(f"{TURN} data.nii out.nii")
+    run(f"{TURN} --out-dir all data.nii t2.nii")
+    assert np.loadtxt("out.bvec")[:, 1].tolist() == [0, 0, 1] and Path("bvecs").read_text() == DWI["bvec"]
+    assert sorted(held_under("all")) == ["bvals", "bvecs", "data.nii", "t2.nii"]
+    run(f"{TURN} data.nii data.nii")
+    assert Path("bvecs").read_text() == Path("all/bvecs").read_text() == beside("out")[".bvec"]
+    run(f"{HALVE} dwi.nii all/data.nii --force")
+    assert Path("all/bvecs").read_text() == DWI["bvec"]
+
+
+def test_an_image_of_directions_is_refused_a_turned_grid(run):
+    put_scan("dti_V1.nii", frames=3)
+    assert "vecreg" in run(f"{TURN} dti_V1.nii out.nii", 1)
+    run("infer --model linear --factor 2 dti_V1.nii out.nii")

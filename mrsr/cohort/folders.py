@@ -10,6 +10,7 @@ from mrsr.utils.errors import concerning
 log = logging.getLogger(__name__)
 
 NOT_SOURCES = {"derivatives", "sourcedata"}  # folders of a BIDS data set
+UNREAD = (".nrrd", ".nhdr", ".mha", ".mhd", ".mif", ".mif.gz", ".mih", ".gipl", ".gipl.gz", ".dcm", ".ima")
 
 
 def search(folder: Path, skipped: Sequence[Path] = ()) -> list[Path]:
@@ -19,7 +20,7 @@ def search(folder: Path, skipped: Sequence[Path] = ()) -> list[Path]:
     """
     seen = {path.resolve() for path in skipped}
     found, outward = _tree(folder, seen)
-    if not found:
+    if not any(map(files.suffix, found)):
         links, outward = outward, []
         for link in links:
             scans, further = ([], [link]) if link.resolve() in folder.resolve().parents else _tree(link, seen)
@@ -27,6 +28,10 @@ def search(folder: Path, skipped: Sequence[Path] = ()) -> list[Path]:
     if outward := [link for link in outward if link.resolve() not in seen]:
         message = "%s: left out %d links to folders outside it, such as %s; name those as inputs to take them"
         log.warning(message, folder, len(outward), outward[0].relative_to(folder))
+    if unread := [path for path in found if not files.suffix(path)]:
+        message = "%s: left out %d files of formats that are not read, such as %s; convert them to NIfTI"
+        log.warning(message, folder, len(unread), unread[0].relative_to(folder))
+        found = list(filter(files.suffix, found))
     real = {path.resolve() for path in found if not path.is_symlink()}
     return sorted(p.relative_to(folder) for p in found if not (p.is_symlink() and p.resolve() in real))
 
@@ -45,7 +50,7 @@ def _tree(root: Path, seen: set[Path]) -> tuple[list[Path], list[Path]]:
         with concerning(folder):
             for path in sorted(path for path in folder.iterdir() if not path.name.startswith(".")):
                 if not path.is_dir():
-                    found += [path] * _is_image(path)
+                    found += [path] * (_is_image(path) or path.name.lower().endswith(UNREAD))
                 elif path.name not in NOT_SOURCES:
                     inside = path.resolve().is_relative_to(root.resolve())
                     (outward if not inside else links if path.is_symlink() else folders).append(path)

@@ -32,6 +32,10 @@ LABELS = (1002, 1003)
 QUANTITIES = (1001, 1004, 1005, 1006, 1007, 1011)  # estimates, matrices, vectors and ratios
 
 
+class _Unoriented(nib.Nifti1Header):
+    """Made from an Analyze header with no matrix beside it: its forms hold at most SPM's origin."""
+
+
 def _millimetres(header: Any) -> np.ndarray:
     """The 4x4 map from the header's spatial unit to millimetres."""
     unit = MILLIMETRES.get(int(header["xyzt_units"]) & SPACE, 1.0)
@@ -46,13 +50,17 @@ def as_nifti(header: Any, affine: np.ndarray | None = None, order: Sequence[int]
     """
     if isinstance(header, nib.Nifti1Header):
         return header
-    converted, affine = nib.Nifti1Header(), header.get_best_affine() if affine is None else affine
+    affine = header.get_best_affine() if affine is None else affine
+    unoriented = isinstance(header, nib.AnalyzeHeader) and np.allclose(affine, header.get_best_affine())
+    converted = _Unoriented() if unoriented else nib.Nifti1Header()
     shape, zooms = header.get_data_shape(), header.get_zooms()
     order = order or range(len(shape))
     converted.set_data_shape([shape[axis] for axis in order])
     code = AFNI_SPACES.get(header.get_space(), 1) if isinstance(header, nib.brikhead.AFNIHeader) else 1
     converted.set_sform(affine, code)
     converted.set_qform(affine, code)
+    if unoriented and np.allclose(affine, _formless(converted)):
+        converted["sform_code"] = converted["qform_code"] = 0
     # A qform cannot hold shear, and is coarse near a half turn.
     if _forms_differ(converted):
         converted["qform_code"] = 0
@@ -117,8 +125,8 @@ def _grid(header: Any) -> Grid:
 def grid_of(header: Any, name: str) -> Grid:
     """The header's grid, with a note on any doubt about it."""
     grid = _grid(header)
-    if _qform(header) is None and not header["sform_code"]:
-        log.warning("%s: the header has no sform or qform; using its voxel sizes alone", name)
+    if isinstance(header, _Unoriented) or (_qform(header) is None and not header["sform_code"]):
+        log.warning("%s: the header has no sform or qform, so left and right are a guess", name)
     elif _forms_differ(header):
         log.warning("%s: the qform and sform differ; using the sform and carrying both", name)
     return grid

@@ -55,3 +55,8 @@ def test_pairs_are_found_once_and_pipes_never():
     )
     os.mkfifo("in/f.nii")
     assert found() == ["a.hdr", "b+orig.HEAD", "c.mnc"]
+
+
+def test_scans_of_formats_that_are_not_read_are_noted(caplog):
+    touch("in/p1/t2.nii", "in/p2/t2.nrrd", "in/p3/t2.MHA", "in/notes.txt")
+    assert found() == ["p1/t2.nii"] and "left out 2 files" in caplog.text and "t2.nrrd" in caplog.text

@@ -147,3 +147,16 @@ def test_slice_times_follow_the_slices_and_lapse_with_them():
     assert turned.get_dim_info() == (1, 2, 0) and turned.get_slice_times() == times[::-1]
     assert on(volume.grid.scaled(2))["slice_code"] == 0
     assert on(Grid(DATA.shape, OBLIQUE)).get_dim_info() == (None, None, None)
+
+
+@pytest.mark.parametrize(("origin", "code"), [((0, 0, 0), 0), ((3, 4, 5), 1)])
+def test_analyze_without_a_matrix_has_a_guessed_orientation(origin, code, tmp_path, out, caplog):
+    image = nib.Spm2AnalyzeImage(DATA, OBLIQUE)
+    image.header["origin"][:3] = origin
+    image.to_filename(path := tmp_path / "a.img")
+    images.read(path)
+    assert not caplog.text
+    path.with_suffix(".mat").unlink()
+    images.write(images.read(path), out)
+    assert "left and right are a guess" in caplog.text and nib.load(out).header["sform_code"] == code
+    np.testing.assert_allclose(nib.load(out).affine, nib.load(path).affine, atol=1e-4)

@@ -24,6 +24,7 @@ SPELLINGS = {split: split for split in SPLITS} | {
 }
 VAL_SHARE, TEST_SHARE = 0.12, 0.18
 COLUMNS = ("path", "subject", "contrast", "split")
+SHOWN = 4  # of a subject's scans, in a note
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,10 @@ def split(entries: Sequence[Entry], seed: int) -> list[Entry]:
         key=lambda s: hashlib.sha256(f"{seed} {s}".encode(errors="surrogateescape")).digest(),
     )
     if len(people) < 2:
-        raise InputError("there is one subject; training needs at least two, one of them for validation")
+        raise InputError(
+            "its scans may all be one subject's, and training needs two or more; "
+            "if they are several people's, give a manifest with the columns path and subject"
+        )
     val, test = max(1, round(VAL_SHARE * len(people))), round(TEST_SHARE * len(people))
     splits = dict(zip(people, ["val"] * val + ["test"] * test + ["train"] * len(people), strict=False))
     return [replace(entry, split=splits[entry.subject]) for entry in entries]
@@ -119,6 +123,12 @@ def _scans(source: Path) -> list[Entry]:
     entries = _from_folder(source) if source.is_dir() else _from_manifest(source)
     if not entries:
         raise InputError(f"{source}: {files.NONE_FOUND}")
+    people = defaultdict(list)
+    for entry in entries:
+        people[entry.subject].append(str(entry.path).removeprefix(f"{source}{os.sep}"))
+    examples = (", ".join(own[:SHOWN]) + ", ..." * (len(own) > SHOWN) for own in [*people.values()][:2])
+    message = "%s: found %d subjects in %d scans; one has %s"
+    log.info(message, source, len(people), len(entries), "; another has ".join(examples))
     return entries
 
 
@@ -126,14 +136,20 @@ def _from_folder(folder: Path) -> list[Entry]:
     paths = plan.scans_in(folder, [folder / "code"], anatomy_only=True)
     names = subjects.distinctive(paths)
     splits = _by_folder(names) or [SPELLINGS.get(path.parts[0].lower(), "") for path in paths]
+    named = [subjects.from_name(path) for path in paths]
+    rests = [
+        () if subject else subjects.identifying(name for name in own if name.lower() not in SPELLINGS)
+        for own, (subject, _) in zip(names, named, strict=True)
+    ]
+    told = subjects.telling(rests)
     entries = []
-    for path, own, given in zip(paths, names, splits, strict=True):
-        subject, contrast = subjects.from_name(path)
-        rest = subjects.identifying(name for name in own if name.lower() not in SPELLINGS)
+    for path, own, (subject, contrast), rest, terms, given in zip(
+        paths, names, named, rests, told, splits, strict=True
+    ):
         found = subjects.CONTRAST.search("/".join(own))
-        subject = subject or next(iter(rest), path.as_posix())
+        subject = subject or (terms[0].part if terms else next(iter(rest), path.as_posix()))
         entries.append(Entry(folder / path, subject, contrast or (found[0] if found else ""), given))
-    return _unified(entries)
+    return _unified(entries, _guesses(told, splits))
 
 
 def _from_manifest(manifest: Path) -> list[Entry]:
@@ -144,6 +160,7 @@ def _from_manifest(manifest: Path) -> list[Entry]:
     splits = _by_column(rows) or _by_folder(names) or [""] * len(rows)
     entries = []
     clues: list[list[Hashable]] = []
+    rests = []
     for line, row, path, own, subject, given in zip(
         found.lines, rows, paths, names, stated, splits, strict=True
     ):
@@ -155,12 +172,18 @@ def _from_manifest(manifest: Path) -> list[Entry]:
             )
         # A column called just `id` may number the scans or the people, so it only ever joins scans.
         clues.append([] if any(stated) else [row.get("id") and ("id", row["id"])])
-        if not subject and (rest := subjects.identifying(own)):
-            clues[-1].append(("path", *rest))
+        rests.append(() if subject else subjects.identifying(own))
+        clues[-1].append(rests[-1] and ("path", *rests[-1]))
         entries.append(
             Entry(manifest.parent / path, subject or row["path"], row.get("contrast") or contrast, given)
         )
-    return _unified(entries, clues)
+    guesses = _guesses(subjects.telling(rests), splits)
+    return _unified(entries, [own + more for own, more in zip(clues, guesses, strict=True)])
+
+
+def _guesses(told: Sequence[Sequence[subjects.Term]], splits: Sequence[str]) -> list[list[Hashable]]:
+    """Clues that may join two people, so they do not overrule a split that is given."""
+    return [[] if any(splits) else [("term", term.text) for term in terms] for terms in told]
 
 
 def _unified(entries: Sequence[Entry], clues: Sequence[Sequence[Hashable]] = ()) -> list[Entry]:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from scipy.cluster.hierarchy import DisjointSet
 
@@ -17,6 +19,22 @@ VISIT = re.compile(
 # A column's name in lower case with only its letters, from the surest sign of a person to the least sure.
 PERSON = "(subject|subj|sub|participant|patient|pat|person|individual|animal)"
 COLUMNS = ("subject", f"({PERSON}|case|pt)(id|no|nr|number|code|label|name)|[pre]id|mrn", f"{PERSON}s?")
+# A word with any number after it, a number, or a hash. Siemens names its sequences with a lone `p2`.
+TERM = re.compile(
+    rf"(?P<person>(?:(?:{PERSON}|case|pt|id)[-_ ]?|^p|p(?=\d\d))\d+)|(?P<date>(?:19|20)\d{{6}}(?!\d))"
+    r"|(?P<long>(?=[\da-f]*[a-f]\d)[\da-f]{8,}|[^\W\d_]*\d\d+)|(?P<short>[^\W\d_]*\d)|(?P<word>[^\W\d_]+)",
+    re.IGNORECASE,
+)
+NUMBERS = ("person", "long", "short")  # TERM's groups, from the likeliest to stand for a person
+MANY = (
+    5  # times as many numbers as the folders that hold them: then the folders are visits, sites or sequences
+)
+
+
+class Term(NamedTuple):
+    text: str
+    kind: str
+    part: str  # the name of the folder or file that it is in
 
 
 def from_name(path: Path) -> tuple[str, str]:
@@ -43,6 +61,49 @@ def identifying(names: Iterable[str]) -> tuple[str, ...]:
     """What is left of these parts of a path without contrasts, sessions and runs."""
     rests = (re.sub(r"([_. -])[_. -]+", r"\1", VISIT.sub("", CONTRAST.sub("", name))) for name in names)
     return tuple(filter(None, (rest.strip("_-. ") for rest in rests)))
+
+
+def telling(paths: Sequence[Sequence[str]]) -> list[list[Term]]:
+    """The terms that tell whose each scan is, given the `identifying` parts of all the paths.
+
+    That is a path's first term that differs between scans, or else a later one that numbers the people.
+    Where it could be either, both are given: joining two people does less harm than parting one.
+    """
+    found = _differing(paths)
+    pairs = [(terms[0], min(terms[1:], key=_rank)) for terms in found if terms[1:]]
+    firsts, laters = (len({pair[side].text for pair in pairs}) for side in (0, 1))
+    numbered = any(first.kind in ("person", "date", "long") for first, _ in pairs)
+
+    def choose(first: Term, *rest: Term) -> list[Term]:
+        if first.kind == "person" or not rest:
+            return [first]
+        later = min(rest, key=_rank)
+        if later.kind == "person":
+            return [first, later] if numbered and laters <= firsts else [later]
+        if laters <= firsts:
+            return [first]
+        prefixed = first.kind == "word" and first.part == later.part
+        if later.kind in NUMBERS and not numbered and (prefixed or laters >= MANY * firsts):
+            return [later]
+        return [first, later]
+
+    return [terms and choose(*terms) for terms in found]
+
+
+def _differing(paths: Sequence[Sequence[str]]) -> list[list[Term]]:
+    """Each path's terms, from the first that differs between paths; of the rest, those that some lack."""
+    found = [
+        [Term(m[0].casefold(), str(m.lastgroup), part) for part in parts for m in TERM.finditer(part)]
+        for parts in paths
+    ]
+    texts = [[term.text for term in terms] for terms in found if terms] or [[]]
+    start = len([*takewhile(lambda column: len({*column}) == 1, zip(*texts, strict=False))])
+    shared = set.intersection(*({*own[start:]} for own in texts))
+    return [[t for n, t in enumerate(terms[start:]) if not n or t.text not in shared] for terms in found]
+
+
+def _rank(term: Term) -> int:
+    return NUMBERS.index(term.kind) if term.kind in NUMBERS else len(NUMBERS)
 
 
 def key(subject: str) -> str:

@@ -18,3 +18,10 @@ def test_a_subjects_scans_stay_in_one_split_and_an_earlier_study_is_kept(tmp_pat
 def test_every_scan_can_be_a_test_scan(scans, tmp_path):
     mrsr("split", "--test-only", scans, tmp_path / "study")
     assert sorted(link.resolve() for link in tmp_path.glob("study/test/T1/*")) == sorted(scans.iterdir())
+
+
+def test_the_subjects_found_are_noted(tmp_path):
+    for name in ("pre/p1", "pre/p2", "post/p1", "post/p2"):
+        put_scan(tmp_path / f"in/{name}.nii")
+    note = mrsr("split", tmp_path / "in", tmp_path / "study").stderr.decode()
+    assert "found 2 subjects in 4 scans; one has post/p1.nii, pre/p1.nii; another" in note

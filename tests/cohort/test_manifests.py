@@ -1,3 +1,4 @@
+import uuid
 from collections import Counter
 from dataclasses import replace
 
@@ -130,3 +131,48 @@ def test_a_saved_split_reads_back(tmp_path):
 def test_a_subject_in_two_splits_is_refused(other, tmp_path):
     with pytest.raises(InputError, match="subject s is in two splits"):
         manifests.read(listed(tmp_path / "m.csv", "path,subject,split", ["a.nii,s,train", other]))
+
+
+@pytest.mark.parametrize("listing", [False, True])
+@pytest.mark.parametrize(
+    ("layout", "variants", "people"),
+    [
+        ("{1}/p{0:02}.nii", "baseline followup", 2),
+        ("{1}/P{0:02}.nii", "T1 T2 DWI T1c", 3),
+        ("{1}/p{0}/t2.nii", "2019 2020", 12),
+        ("{1}/{0:03}.nii", "T1 DWI pre post", 15),
+        ("BraTS_{0:02}_{1}.nii", "t1 t1ce t2 flair", 3),
+        ("OAS2_{0:04}_{1}/mpr-1.nii", "MR1 MR2", 6),
+        ("P{0:02}_t2_tse_{1}.nii", "tra cor", 6),
+        ("P{0:02}/{1}.nii", "03 04 05 06 07 08 09 10 11 12", 2),
+        ("{0:03}/t2_tse_{1}.nii", "p2 p3", 3),
+        ("{1}_{0:03}.nii", "axial coronal", 6),
+        ("{2}_{1}.nii", "t1ce dwi", 3),
+        ("{2}/2020{0:02}{1}.nii", "01 02 03 04 05 06", 3),
+    ],
+)
+def test_people_are_told_from_visits_and_sequences(layout, variants, people, listing, tmp_path):
+    names = ["ann", "bob", "cy"] * 5
+    whose = {layout.format(n + 1, each, names[n]): n for n in range(people) for each in variants.split()}
+    source = listed(tmp_path / "m.csv", "path", whose) if listing else touch(tmp_path, whose)
+    found = {(whose[e.path.relative_to(tmp_path).as_posix()], e.subject) for e in manifests.load(source, 0)}
+    assert len(found) == len({subject for _, subject in found}) == people
+
+
+@pytest.mark.parametrize("layout", ["{1}/scan{0}.nii", "{1}/{0:03}.nii"])
+def test_folders_that_may_be_people_or_visits_are_refused(layout, tmp_path):
+    touch(tmp_path, [layout.format(n, word) for n in range(4) for word in ("ann", "bob")])
+    with pytest.raises(InputError, match="columns path and subject"):
+        manifests.load(tmp_path, 0)
+
+
+def test_a_guess_does_not_overrule_a_given_split(tmp_path):
+    names = [
+        f"{split}/{group}_{n:02}.nii" for split, group in [("train", "hc"), ("val", "ms")] for n in range(3)
+    ]
+    assert len({entry.subject for entry in manifests.read(touch(tmp_path, names))}) == 6
+
+
+def test_names_that_are_hashes_stay_apart(tmp_path):
+    names = [f"{uuid.uuid5(uuid.NAMESPACE_OID, str(n))}.nii" for n in range(100)]
+    assert len({entry.subject for entry in manifests.read(touch(tmp_path, names))}) == 100

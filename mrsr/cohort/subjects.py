@@ -19,6 +19,7 @@ VISIT = re.compile(
 # A column's name in lower case with only its letters, from the surest sign of a person to the least sure.
 PERSON = "(subject|subj|sub|participant|patient|pat|person|individual|animal)"
 COLUMNS = ("subject", f"({PERSON}|case|pt)(id|no|nr|number|code|label|name)|[pre]id|mrn", f"{PERSON}s?")
+SURE_COLUMNS = (*COLUMNS[:2], "participant")  # beside scores, `patient` or `animal` may name a group
 # A word with any number after it, a number, or a hash. Siemens names its sequences with a lone `p2`.
 TERM = re.compile(
     rf"(?P<person>(?:(?:{PERSON}|case|pt|id)[-_ ]?|^p|p(?=\d\d))\d+)|(?P<date>(?:19|20)\d{{6}}(?!\d))"
@@ -45,10 +46,10 @@ def from_name(path: Path) -> tuple[str, str]:
     return next((folder for folder in path.parent.parts if folder.startswith("sub-")), ""), ""
 
 
-def from_row(row: Mapping[str, str]) -> str:
+def from_row(row: Mapping[str, str], columns: Sequence[str] = COLUMNS) -> str:
     """The cell under `subject`, `participant_id`, `Patient ID` or the like; or empty."""
     cells = [(re.sub("[^a-z]", "", column), cell) for column, cell in row.items() if cell]
-    return next((cell for name in COLUMNS for column, cell in cells if re.fullmatch(name, column)), "")
+    return next((cell for name in columns for column, cell in cells if re.fullmatch(name, column)), "")
 
 
 def distinctive(paths: Sequence[Path]) -> list[list[str]]:

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
+from mrsr.cohort import subjects
 from mrsr.evaluate.metrics import NAMES, Scorer
+from mrsr.evaluate.scores import SCAN
 from mrsr.io import files, images, table
 from mrsr.utils.errors import InputError, concerning
 
@@ -32,7 +34,10 @@ def against(estimates: Sequence[str], common: Pair) -> list[Pair]:
 
 
 def read(source: str, common: Pair) -> list[Pair]:
-    """Read a row a pair. Paths are relative to the table, and any further columns become tags."""
+    """Read a row a pair. Paths are relative to the table, and any further columns become tags.
+
+    Where a subject has several references, a further tag tells them apart.
+    """
     folder = Path(source).parent
     pairs: list[Pair] = []
     found = table.read(source, COLUMNS[:2])
@@ -43,7 +48,7 @@ def read(source: str, common: Pair) -> list[Pair]:
         method = row.get("method") or common.method or _folder(Path(str(estimate)))
         tags = {key: value for key, value in common.tags.items() if key.lower() not in row}
         tags |= {key: value for key, value in row.items() if key and key not in (*COLUMNS, *NAMES)}
-        subject = row.get("subject") or common.subject
+        subject = subjects.from_row(row, subjects.SURE_COLUMNS) or common.subject
         pairs.append(Pair(str(reference), str(estimate), mask or common.mask, subject, method, tags))
     if not pairs:
         raise InputError(f"{files.describe(source)}: it has a header but no rows")
@@ -57,6 +62,10 @@ def read(source: str, common: Pair) -> list[Pair]:
                 f"{files.describe(source)}: several references are called {_label(pair.reference)}; "
                 "add the columns subject and method"
             )
+    scans = {(pair.subject, pair.reference) for pair in pairs if pair.subject}
+    if len(scans) > len(dict(scans)):
+        for pair, row in zip(pairs, found.rows, strict=True):
+            pair.tags.setdefault(SCAN, row["reference"])
     return pairs
 
 

@@ -7,8 +7,11 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
 from unicodedata import normalize
 
+from mrsr.cohort import subjects
 from mrsr.evaluate.metrics import NAMES
 from mrsr.io import files, table
 from mrsr.utils.errors import InputError, concerning
@@ -17,10 +20,13 @@ log = logging.getLogger(__name__)
 
 PREFERRED = ("ssim", "psnr", "nrmse", "rmse", "mse")
 IDENTITY = ("subject", "method")
+SCAN = "scan"  # the column that tells one subject's scans apart
 LISTED = 10  # values of a column in a message
 LARGEST = 1e100  # score; far past it, variances and a figure's axes overflow
 # method -> subject -> score
 Methods = dict[str, dict[str, float]]
+# method -> scan -> score, of one subject
+Scans = dict[str, dict[tuple[str, ...], float]]
 
 
 @dataclass(frozen=True)
@@ -75,8 +81,9 @@ def read(
     _check_unique(rows, metric, by)
 
     groups: dict[tuple[str, ...], Methods] = defaultdict(lambda: defaultdict(dict))
+    scans: dict[tuple[tuple[str, ...], str], Scans] = defaultdict(lambda: defaultdict(dict))
     dropped = defaultdict(list)
-    for kept in rows:
+    for kept, person in zip(rows, _people(rows), strict=True):
         subject, method = kept.values(IDENTITY)
         if LARGEST < abs(kept.score) < math.inf:
             raise InputError(
@@ -84,14 +91,43 @@ def read(
                 "mend it, or empty the cell"
             )
         if math.isfinite(kept.score):
-            groups[kept.values(by)][method][subject] = kept.score
+            scans[kept.values(by), person][method][kept.values(["subject", SCAN])] = kept.score
+            groups[kept.values(by)][method][person] = kept.score
         else:
             dropped[kept.source].append(f"{subject} ({method})")
     for name, lost in dropped.items():
         log.warning("%s: dropped, with no finite %s: %s", name, metric, ", ".join(lost))
     if not groups:
         raise InputError(f"{rows[0].source}: it has no finite {metric}")
+    if several := [place for place, own in scans.items() if max(map(len, own.values())) > 1]:
+        log.info("a subject with several scans, such as %s, counts once, by their mean", several[0][1])
+    for key, person in several:
+        for method, mean in _means(scans[key, person], person).items():
+            groups[key][method][person] = mean
     return Scores(metric, by, {key: dict(groups[key]) for key in sorted(groups, key=_order)})
+
+
+def _people(rows: Sequence[_Row]) -> list[str]:
+    """Whose each score is, in one spelling: `sub-01_ses-2_T1w`, `sub-01`, `01` and `1` are one person."""
+    names, clues = [], []
+    for row in rows:
+        others = dict(row.cells)
+        subject = others.pop("subject")
+        person, contrast = subjects.from_name(Path(subject))
+        names.append(person if contrast[:1].isalpha() else subject)
+        number, stated = subjects.key(names[-1]), subjects.from_row(others, subjects.SURE_COLUMNS)
+        # A spreadsheet drops leading zeros.
+        clues.append([number.isdigit() and ("number", number.lstrip("0")), stated and ("column", stated)])
+    return subjects.unified(names, clues)
+
+
+def _means(scans: Scans, person: str) -> dict[str, float]:
+    """Each method's mean, over the scans that all methods have if there are any."""
+    every = {scan for own in scans.values() for scan in own}
+    shared = every.intersection(*scans.values()) or every
+    if shared != every:
+        log.warning("%s: dropped %d scans that some method lacks", person, len(every - shared))
+    return {method: fmean(own[scan] for scan in own if scan in shared) for method, own in scans.items()}
 
 
 def _choose(found: table.Table, metric: str | None, columns: Sequence[str]) -> str:
@@ -135,7 +171,7 @@ def _check_unique(rows: Sequence[_Row], metric: str, by: Sequence[str]) -> None:
     """Refuse two scores for one subject and method, naming every column that it takes to tell them apart."""
     needed: list[str] = []
     first = None
-    while clash := _clash(rows, [*IDENTITY, *by, *needed]):
+    while clash := _clash(rows, [*IDENTITY, SCAN, *by, *needed]):
         a, b = clash
         first = first or b
         tags = [c for c in a.cells | b.cells if c and c not in (metric, *NAMES)]

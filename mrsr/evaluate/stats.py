@@ -1,6 +1,8 @@
 """Tests and summaries of scores."""
 
 import logging
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -81,6 +83,13 @@ def _t_test(
     first: dict[str, float], second: dict[str, float], test: str | None, confidence: float, name: str
 ) -> Row:
     shared = sorted(first.keys() & second.keys())
+    if not (test or shared):
+        if _are_within(first, second) or _are_within(second, first):
+            raise InputError(
+                f"the subjects may be the same people under other names, such as {min(first)} and "
+                f"{min(second)}; spell them alike, or give --welch if they are not"
+            )
+        log.warning("%s: they share no subject, so the test is Welch's, and not paired", name)
     test = test or ("paired" if shared else "welch")
     if test == "paired":
         if len(shared) < 2:
@@ -111,6 +120,12 @@ def _t_test(
     )
     low, high = result.confidence_interval(confidence)
     return row | {"ci_low": low, "ci_high": high, "t": result.statistic, "p": result.pvalue, "test": test}
+
+
+def _are_within(names: Iterable[str], others: Iterable[str]) -> bool:
+    """Whether each name is a part of one of the others, as 01 is of P01 and not of 101."""
+    text = "\n".join(others)
+    return all(re.search(rf"(?<!\d){re.escape(name)}(?!\d)", text, re.IGNORECASE) for name in names)
 
 
 def summarise(scores: Scores) -> list[Row]:

@@ -52,3 +52,35 @@ def test_the_advice_for_ambiguous_rows_can_be_followed():
     advice = re.search("Choose with (.*), or", refusal("ttest", "-", stdin=text.encode()))[1]
     (row,) = rows(mrsr("ttest", *shlex.split(advice), "-", stdin=text.encode()))
     assert row["difference"] == "0.5"
+
+
+def renamed(first, second):
+    lines = [
+        f"{name.format(n)},{method},{score}"
+        for name, method, scores in [(first, "a", SCORES_A), (second, "b", SCORES_B)]
+        for n, score in enumerate(scores)
+    ]
+    return "\n".join(["subject,method,psnr", *lines]).encode()
+
+
+@pytest.mark.parametrize("names", [("sub-0{}", "0{}"), ("0{}", "{}"), ("sub-P{}_T1w", "p{}")])
+def test_subjects_are_paired_however_they_are_spelt(names):
+    assert mrsr("ttest", "-", stdin=renamed(*names)).stdout == mrsr("ttest", "-", stdin=CLEAN.encode()).stdout
+
+
+def test_subjects_that_may_be_the_same_are_not_taken_for_two_groups():
+    assert "give --welch" in refusal("ttest", "-", stdin=renamed("P0{}", "0{}"))
+    assert b"share no subject" in mrsr("ttest", "-", stdin=renamed("1{}", "{}")).stderr
+
+
+@pytest.mark.parametrize(("name", "column"), [("sub-{}_ses-{}_T2w", "site"), ("{}-{}", "participant_id")])
+def test_a_subjects_scans_count_once(name, column):
+    lines = [
+        f"{name.format(n, visit)},{method},p{n},{score + visit}"
+        for method, scores in [("a", SCORES_A), ("b", SCORES_B)]
+        for n, score in enumerate(scores)
+        for visit in (1, 2, 3)
+    ]
+    text = "\n".join([f"subject,method,{column},psnr", *lines[:-1]])
+    (row,) = rows(mrsr("ttest", "-", stdin=text.encode()))
+    assert row["n"] == "5" and float(row["p"]) == pytest.approx(stats.ttest_rel(SCORES_A, SCORES_B).pvalue)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from mrsr.io import files
+from mrsr.io import files, table
 
 # Parts of a path that say nothing about whose scan it is.
 CONTRAST = re.compile(r"(?<![a-z0-9])(t[12]w?|pdw?|flair|mprage)(?![a-z0-9])", re.IGNORECASE)
@@ -48,7 +48,12 @@ def from_name(path: Path) -> tuple[str, str]:
 
 def from_row(row: Mapping[str, str], columns: Sequence[str] = COLUMNS) -> str:
     """The cell under `subject`, `participant_id`, `Patient ID` or the like; or empty."""
-    cells = [(re.sub("[^a-z]", "", column), cell) for column, cell in row.items() if cell]
+    known = {
+        column: cell
+        for column, cell in row.items()
+        if column == "subject" or cell.lower() not in table.MISSING
+    }
+    cells = [(re.sub("[^a-z]", "", column), cell) for column, cell in known.items() if cell]
     return next((cell for name in columns for column, cell in cells if re.fullmatch(name, column)), "")
 
 

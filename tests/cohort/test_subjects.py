@@ -18,3 +18,7 @@ def test_scans_that_any_clue_connects_get_one_name():
     assert subjects.unified(["P1", "b", "sub-p1", "c", "d"], [[], [1], [1, 2], [2], [3]]) == ["P1"] * 4 + [
         "d"
     ]
+
+
+def test_a_missing_value_names_no_one():
+    assert subjects.from_row({"participant_id": "n/a"}) == ""

@@ -6,8 +6,6 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from mrsr.io import files, table
 
 # Parts of a path that say nothing about whose scan it is.
@@ -119,6 +117,8 @@ def key(subject: str) -> str:
 
 def unified(subjects: Sequence[str], clues: Sequence[Iterable[Hashable]]) -> list[str]:
     """Give one name, the first, to all scans that their subjects' names or any of their `clues` connect."""
+    from scipy.cluster.hierarchy import DisjointSet  # only now, since it is slow to load
+
     people = DisjointSet()
     for subject, own in zip(subjects, clues, strict=True):
         people.add(key(subject))

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
-from scipy.cluster.hierarchy import DisjointSet
-
-from mrsr.io import files
+from mrsr.io import files, table
 
 # Parts of a path that say nothing about whose scan it is.
 CONTRAST = re.compile(r"(?<![a-z0-9])(t[12]w?|pdw?|flair|mprage)(?![a-z0-9])", re.IGNORECASE)
@@ -17,6 +17,23 @@ VISIT = re.compile(
 # A column's name in lower case with only its letters, from the surest sign of a person to the least sure.
 PERSON = "(subject|subj|sub|participant|patient|pat|person|individual|animal)"
 COLUMNS = ("subject", f"({PERSON}|case|pt)(id|no|nr|number|code|label|name)|[pre]id|mrn", f"{PERSON}s?")
+SURE_COLUMNS = (*COLUMNS[:2], "participant")  # beside scores, `patient` or `animal` may name a group
+# A word with any number after it, a number, or a hash. Siemens names its sequences with a lone `p2`.
+TERM = re.compile(
+    rf"(?P<person>(?:(?:{PERSON}|case|pt|id)[-_ ]?|^p|p(?=\d\d))\d+)|(?P<date>(?:19|20)\d{{6}}(?!\d))"
+    r"|(?P<long>(?=[\da-f]*[a-f]\d)[\da-f]{8,}|[^\W\d_]*\d\d+)|(?P<short>[^\W\d_]*\d)|(?P<word>[^\W\d_]+)",
+    re.IGNORECASE,
+)
+NUMBERS = ("person", "long", "short")  # TERM's groups, from the likeliest to stand for a person
+MANY = (
+    5  # times as many numbers as the folders that hold them: then the folders are visits, sites or sequences
+)
+
+
+class Term(NamedTuple):
+    text: str
+    kind: str
+    part: str  # the name of the folder or file that it is in
 
 
 def from_name(path: Path) -> tuple[str, str]:
@@ -27,10 +44,15 @@ def from_name(path: Path) -> tuple[str, str]:
     return next((folder for folder in path.parent.parts if folder.startswith("sub-")), ""), ""
 
 
-def from_row(row: Mapping[str, str]) -> str:
+def from_row(row: Mapping[str, str], columns: Sequence[str] = COLUMNS) -> str:
     """The cell under `subject`, `participant_id`, `Patient ID` or the like; or empty."""
-    cells = [(re.sub("[^a-z]", "", column), cell) for column, cell in row.items() if cell]
-    return next((cell for name in COLUMNS for column, cell in cells if re.fullmatch(name, column)), "")
+    known = {
+        column: cell
+        for column, cell in row.items()
+        if column == "subject" or cell.lower() not in table.MISSING
+    }
+    cells = [(re.sub("[^a-z]", "", column), cell) for column, cell in known.items() if cell]
+    return next((cell for name in columns for column, cell in cells if re.fullmatch(name, column)), "")
 
 
 def distinctive(paths: Sequence[Path]) -> list[list[str]]:
@@ -45,6 +67,49 @@ def identifying(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(filter(None, (rest.strip("_-. ") for rest in rests)))
 
 
+def telling(paths: Sequence[Sequence[str]]) -> list[list[Term]]:
+    """The terms that tell whose each scan is, given the `identifying` parts of all the paths.
+
+    That is a path's first term that differs between scans, or else a later one that numbers the people.
+    Where it could be either, both are given: joining two people does less harm than parting one.
+    """
+    found = _differing(paths)
+    pairs = [(terms[0], min(terms[1:], key=_rank)) for terms in found if terms[1:]]
+    firsts, laters = (len({pair[side].text for pair in pairs}) for side in (0, 1))
+    numbered = any(first.kind in ("person", "date", "long") for first, _ in pairs)
+
+    def choose(first: Term, *rest: Term) -> list[Term]:
+        if first.kind == "person" or not rest:
+            return [first]
+        later = min(rest, key=_rank)
+        if later.kind == "person":
+            return [first, later] if numbered and laters <= firsts else [later]
+        if laters <= firsts:
+            return [first]
+        prefixed = first.kind == "word" and first.part == later.part
+        if later.kind in NUMBERS and not numbered and (prefixed or laters >= MANY * firsts):
+            return [later]
+        return [first, later]
+
+    return [terms and choose(*terms) for terms in found]
+
+
+def _differing(paths: Sequence[Sequence[str]]) -> list[list[Term]]:
+    """Each path's terms, from the first that differs between paths; of the rest, those that some lack."""
+    found = [
+        [Term(m[0].casefold(), str(m.lastgroup), part) for part in parts for m in TERM.finditer(part)]
+        for parts in paths
+    ]
+    texts = [[term.text for term in terms] for terms in found if terms] or [[]]
+    start = len([*takewhile(lambda column: len({*column}) == 1, zip(*texts, strict=False))])
+    shared = set.intersection(*({*own[start:]} for own in texts))
+    return [[t for n, t in enumerate(terms[start:]) if not n or t.text not in shared] for terms in found]
+
+
+def _rank(term: Term) -> int:
+    return NUMBERS.index(term.kind) if term.kind in NUMBERS else len(NUMBERS)
+
+
 def key(subject: str) -> str:
     """Equal for `sub-P01` and `p01`."""
     return subject.casefold().removeprefix("sub-")
@@ -52,6 +117,8 @@ def key(subject: str) -> str:
 
 def unified(subjects: Sequence[str], clues: Sequence[Iterable[Hashable]]) -> list[str]:
     """Give one name, the first, to all scans that their subjects' names or any of their `clues` connect."""
+    from scipy.cluster.hierarchy import DisjointSet  # only now, since it is slow to load
+
     people = DisjointSet()
     for subject, own in zip(subjects, clues, strict=True):
         people.add(key(subject))

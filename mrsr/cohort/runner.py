@@ -42,6 +42,7 @@ def many(
     """
     outputs = [Path(target) for job in jobs for target in job.targets]
     beside = [files.sibling(path, ending) for path in outputs for ending in (".json", *gradients.ENDINGS)]
+    beside += [path.with_name(name) for path in outputs for name in gradients.FIXED.values()]
     files.remove_partial([*outputs, *beside, *map(bids.asl_context_for, outputs)])
 
     def read(job: Job) -> tuple[Volume, Earlier] | Provenance:

@@ -25,9 +25,8 @@ TERM = re.compile(
     re.IGNORECASE,
 )
 NUMBERS = ("person", "long", "short")  # TERM's groups, from the likeliest to stand for a person
-MANY = (
-    5  # times as many numbers as the folders that hold them: then the folders are visits, sites or sequences
-)
+# With this many times as many numbers as folders, the folders are visits, sites or sequences.
+MANY = 5
 
 
 class Term(NamedTuple):

@@ -3,6 +3,9 @@ import os
 # Tests run side by side, a process a core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+import shutil
+
+import forked
 import hypothesis
 import numpy as np
 import pytest
@@ -30,6 +33,15 @@ def scan(tmp_path):
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out.nii.gz"
+
+
+@pytest.fixture(scope="session")
+def scripts(tmp_path_factory, pytestconfig):
+    """A copy of bin/, in which `mrsr` is forked too."""
+    folder = shutil.copytree(pytestconfig.rootpath / "bin", tmp_path_factory.mktemp("checkout") / "bin")
+    with forked.launcher() as text:
+        (folder / "mrsr").write_text(text)
+        yield folder
 
 
 @pytest.fixture(scope="session")

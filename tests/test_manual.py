@@ -17,14 +17,14 @@ EXAMPLES = {page.name: re.findall(r"```sh\n(.*?)```", page.read_text(), re.S) fo
 
 
 @pytest.mark.parametrize("page", [name for name, blocks in EXAMPLES.items() if blocks])
-def test_the_examples_run(page, tmp_path):
+def test_the_examples_run(page, scripts, tmp_path):
     for number, name in enumerate(["t1", "test/a", "test/b", "scans/sub-1/anat/sub-1_T1w"]):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         save(tmp_path / f"{name}.nii.gz", phantom((16, 18, 20), number))
     for name in ("t2", "flair"):
         save(tmp_path / f"{name}.nii.gz", phantom((16, 18, 5)), np.diag([1, 1, 4, 1]))
     command = ["bash", "-euo", "pipefail", "-c", "".join(EXAMPLES[page])]
-    with_mrsr = os.environ | {"PATH": f"{ROOT / 'bin'}:{os.environ['PATH']}"}
+    with_mrsr = os.environ | {"PATH": f"{scripts}:{os.environ['PATH']}"}
     done = subprocess.run(command, cwd=tmp_path, env=with_mrsr, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 

@@ -8,14 +8,17 @@ from pathlib import Path
 import pytest
 from helpers import phantom, save
 
-STUDY = Path(__file__).parents[1] / "bin" / "study"
+ROOT = Path(__file__).parents[1]
 
 
-def study(name, data, out, *settings, **variables):
-    where = {"DATA": str(data), "OUT": str(out), "MAKEFLAGS": ""}
-    return subprocess.run(
-        [STUDY, name, "-j2", *settings], env=os.environ | where | variables, capture_output=True, text=True
-    )
+@pytest.fixture
+def study(scripts):
+    def study(name, data, out, *settings, **variables):
+        environment = os.environ | {"DATA": str(data), "OUT": str(out), "MAKEFLAGS": ""} | variables
+        command = [scripts / "study", name, "-j2", *settings]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    return study
 
 
 def column(path, name):
@@ -33,7 +36,7 @@ def generated(folder, subjects, contrasts):
     return folder
 
 
-def test_reproduce_makes_every_table_and_figure_and_resumes(tmp_path):
+def test_reproduce_makes_every_table_and_figure_and_resumes(study, tmp_path):
     data, out = generated(tmp_path / "my scans", 9, ["T1", "T2"]), tmp_path / "my results"
     done = study("reproduce", data, out, SIZE="small")
     assert done.returncode == 0, done.stderr
@@ -68,7 +71,7 @@ def test_reproduce_makes_every_table_and_figure_and_resumes(tmp_path):
         ),
     ],
 )
-def test_the_other_studies_run(name, settings, table, methods, tmp_path):
+def test_the_other_studies_run(name, settings, table, methods, study, tmp_path):
     done = study(name, generated(tmp_path / "in", 2, ["T1"]), tmp_path / "out", *settings.split())
     assert done.returncode == 0, done.stderr
     assert column(tmp_path / f"out/tables/{table}.csv", "method") == methods
@@ -80,11 +83,11 @@ def test_the_other_studies_run(name, settings, table, methods, tmp_path):
 
 
 def test_the_weights_study_makes_every_file_that_ships():
-    rules = STUDY.parent / "studies" / "weights.mk"
+    rules = ROOT / "bin" / "studies" / "weights.mk"
     plan = subprocess.run(
         ["make", "--dry-run", "--no-print-directory", "-f", rules], capture_output=True, text=True, check=True
     )
     *commands, copy = [line.split() for line in plan.stdout.splitlines()]
-    shipped = {path.name for path in (STUDY.parents[1] / "mrsr" / "weights").glob("*.safetensors")}
+    shipped = {path.name for path in (ROOT / "mrsr" / "weights").glob("*.safetensors")}
     assert {word for word in copy if word.endswith(".safetensors")} == shipped
     assert shipped <= {word for command in commands for word in command}

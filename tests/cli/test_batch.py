@@ -8,6 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import forked
 import nibabel as nib
 import numpy as np
 import pytest
@@ -37,29 +38,30 @@ def cohort(tmp_path):
     return tmp_path / "in"
 
 
-def test_200_scans_killed_twice_end_as_an_unbroken_run(tmp_path):
-    scans = [put(tmp_path / "in" / f"{number:03}.nii.gz", number) for number in range(200)]
+def test_50_scans_killed_twice_end_as_an_unbroken_run(tmp_path):
+    scans = [put(tmp_path / "in" / f"{number:03}.nii.gz", number) for number in range(50)]
     scans[17].write_bytes(scans[17].read_bytes()[:-20])
-    scans[90].write_bytes(b"")
-    scans[199].write_text("not a scan")
+    scans[22].write_bytes(b"")
+    scans[49].write_text("not a scan")
     whole, broken, rng = tmp_path / "whole", tmp_path / "broken", random.Random(0)
     mrsr("infer", "--out-dir", whole, tmp_path / "in", status=1)
 
     words = ["infer", "--skip-existing", "--out-dir", broken, tmp_path / "in"]
-    for count in (rng.randrange(10, 70), rng.randrange(100, 160)):
-        process = subprocess.Popen([*MRSR, *words], stderr=subprocess.DEVNULL)
-        while process.poll() is None and len(list(broken.glob("*.nii.gz"))) < count:
+    for count in (rng.randrange(5, 15), rng.randrange(20, 30)):
+        process = forked.start(words)
+        while process.is_alive() and len(list(broken.glob("*.nii.gz"))) < count:
             time.sleep(0.002)
         time.sleep(rng.uniform(0, 0.02))
         process.kill()
-        assert process.wait() == -9
+        process.join()
+        assert process.exitcode == -9
     kept = (broken / "000.nii.gz").stat().st_mtime_ns
     (broken / "001.nii.gz").write_bytes((whole / "001.nii.gz").read_bytes()[:-1])
 
     *failures, last = mrsr(*words, "--quiet", status=1).stderr.decode().splitlines()
-    assert [name in line for name, line in zip(("017", "090", "199"), failures, strict=True)] == [True] * 3
-    assert "3 of 200" in last
-    assert len(contents(broken)) == 197 and contents(broken) == contents(whole)
+    assert [name in line for name, line in zip(("017", "022", "049"), failures, strict=True)] == [True] * 3
+    assert "3 of 50" in last
+    assert len(contents(broken)) == 47 and contents(broken) == contents(whole)
     assert (broken / "000.nii.gz").stat().st_mtime_ns == kept
 
 

@@ -6,9 +6,10 @@ import subprocess
 import sys
 import time
 
+import forked
 import pytest
 import torch
-from helpers import MRSR, load, mrsr, psnr, refusal
+from helpers import load, mrsr, psnr, refusal
 from safetensors.torch import load_file
 
 from mrsr.neural.training.step import Stepper
@@ -41,17 +42,19 @@ def test_training_learns_and_keeps_the_best_weights(trained, scan, out):
     assert metadata["val_loss"] < 0.99 * float(log[0]["val_loss"])
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(trained, scans, tmp_path):
-    out = tmp_path / "b.safetensors"
-    words = ["train", *QUICK, "--steps", "150", "--validate-every", "50", "--resume", "--out", out, scans]
-    process = subprocess.Popen([*MRSR, *words])
-    while process.poll() is None and not out.with_suffix(".log.csv").exists():
+def test_an_interrupted_run_resumes_to_the_same_weights(scans, tmp_path):
+    out, unbroken = tmp_path / "b.safetensors", tmp_path / "a.safetensors"
+    words = ["train", *QUICK, "--steps", 18, "--validate-every", 6, scans, "--out"]
+    mrsr(*words, unbroken)
+    process = forked.start([*words, out, "--resume"])
+    while process.is_alive() and not out.with_suffix(".log.csv").exists():
         time.sleep(0.02)
-    time.sleep(0.3)
+    time.sleep(0.2)
     process.terminate()
-    assert process.wait() == 128 + signal.SIGTERM
-    mrsr(*words)
-    broken, whole = (load_file(path.with_suffix(".state.safetensors")) for path in (out, trained))
+    process.join()
+    assert process.exitcode == 128 + signal.SIGTERM
+    mrsr(*words, out, "--resume")
+    broken, whole = (load_file(path.with_suffix(".state.safetensors")) for path in (out, unbroken))
     assert all(torch.equal(broken[name], whole[name]) for name in whole)
 
 

@@ -13,6 +13,9 @@ from helpers import COLIN, phantom, save
 
 from mrsr.image.volume import Volume
 from mrsr.io import images
+from mrsr.utils import resources
+
+resources.spare_page_faults()
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None

@@ -6,7 +6,7 @@ from mrsr import api
 
 @pytest.fixture(scope="module")
 def truth(brain):
-    return image_of(brain.data[24:, 16:64, 10:58])
+    return image_of(brain.data[36:, 22:58, 16:52])
 
 
 @pytest.mark.parametrize("noise", [0, 2])

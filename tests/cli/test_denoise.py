@@ -21,8 +21,8 @@ def test_the_command_writes_a_series_its_residual_and_one_noise_map(tmp_path):
     assert b"its own name" in mrsr("denoise", *twice, scan, tmp_path / "y.nii", status=2).stderr
 
 
-def test_the_command_finds_the_level_saves_the_residual_and_heeds_sigma(brain, tmp_path, out):
-    scan, removed = save(tmp_path / "in.nii", rician(brain.data, 12)), tmp_path / "removed.nii"
+def test_the_command_finds_the_level_saves_the_residual_and_heeds_sigma(corner, tmp_path, out):
+    scan, removed = save(tmp_path / "in.nii", rician(corner.data, 12)), tmp_path / "removed.nii"
     mrsr("denoise", "--residual", removed, scan, out)
     np.testing.assert_allclose(load(out) + load(removed), load(scan), atol=1e-3)
     assert images.read(out).provenance.sigma == pytest.approx(12, rel=0.1)

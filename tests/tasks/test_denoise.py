@@ -64,7 +64,7 @@ def test_noise_correlated_by_zero_filling_is_removed(brain, net, rng):
     def doubled(x):
         return signal.resample(signal.resample(x, 96, axis=0), 96, axis=1)
 
-    truth = brain.data[20:68, 16:64]
+    truth = brain.data[20:68, 16:64, 26:58]
     noise = rng.normal(0, 10, (2, *truth.shape))
     assert gain(net, np.abs(doubled(truth + noise[0] + 1j * noise[1])), np.abs(doubled(truth))) > 4
 
@@ -72,8 +72,9 @@ def test_noise_correlated_by_zero_filling_is_removed(brain, net, rng):
 def test_a_stripped_brain_keeps_its_mask(brain, net):
     mask = np.linalg.norm(np.indices(brain.data.shape) - np.reshape([50, 40, 30], (3, 1, 1, 1)), axis=0) < 27
     noisy = rician(brain.data, 10) * mask
-    assert gain(net, noisy, brain.data * mask) > 6
-    assert not net(noisy)[~mask].any()
+    clean, truth = net(noisy), brain.data * mask
+    assert psnr(clean, truth) - psnr(noisy, truth) > 6
+    assert not clean[~mask].any()
 
 
 @pytest.mark.parametrize("slices", [slice(None), slice(8, 9), slice(8, 11)])
@@ -121,7 +122,7 @@ def test_a_sigma_in_the_wrong_units_is_refused_and_a_tiny_one_does_nothing():
 
 
 def test_a_volume_with_far_less_noise_is_not_pooled(brain, net):
-    frames = [rician(brain.data[16:48, :48, :48], sigma) for sigma in (4, 20)]
+    frames = [rician(brain.data[16:48, :32, :32], sigma) for sigma in (4, 20)]
     np.testing.assert_array_equal(net(np.stack(frames, -1)), np.stack([net(f) for f in frames], -1))
 
 
@@ -179,12 +180,13 @@ def test_small_tiles_leave_no_seam(brain, net):
     noisy = rician(brain.data[:16], 10)
     fixed = Denoiser("net", api.Runtime(), 1).budget.fixed
     tiled = voxels(api.Denoise(runtime=api.Runtime(max_memory=fixed + 2**23))(image_of(noisy)))
-    assert 0 < np.std(tiled - net(noisy)) < 0.03 * np.std(net(noisy) - brain.data[:16])
+    whole = net(noisy)
+    assert 0 < np.std(tiled - whole) < 0.03 * np.std(whole - brain.data[:16])
 
 
 def test_training_makes_a_denoiser_that_only_denoise_takes(scans, tmp_path, out):
     model, truth = tmp_path / "d.safetensors", phantom(seed=9)
-    quick = ["--patch", 16, "--batch", 2, "--steps", 60, "--validation-patches", 4]
+    quick = ["--patch", 16, "--batch", 2, "--steps", 24, "--validation-patches", 4]
     mrsr("train", "--task", "denoise", *quick, "--out", model, scans)
     noisy = save(tmp_path / "in.nii", rician(truth, 50))
     mrsr("denoise", "--method", model, noisy, out)

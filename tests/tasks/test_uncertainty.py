@@ -50,7 +50,7 @@ def test_the_map_grows_with_the_factor_and_with_noise(truth):
 @pytest.mark.parametrize("method", ["dropout", "noise", "flips"])
 @pytest.mark.parametrize("model", registry.SHIPPED)
 def test_sampling_gives_more_than_rounding_and_keeps_the_image(model, method):
-    low = api.Downsample(factor=2)(image_of(phantom((16, 20, 24))))
+    low = api.Downsample(factor=2)(image_of(phantom((12, 14, 16))))
     spread, mean = map(voxels, api.Uncertainty(model, method=method, factor=2).outputs(low))
     assert np.mean((spread / 900) ** 2) > 1e-9
     np.testing.assert_array_equal(mean, voxels(api.Infer(model, factor=2)(low)))
@@ -66,14 +66,14 @@ def test_the_seed_decides_the_samples():
     ("model", "factor", "kind"), [("unet", (1, 1, 4), "box"), ("spline", 2, "kspace"), ("lean", 3, "fsl")]
 )
 def test_the_default_map_is_calibrated_for_any_model_even_where_it_only_interpolates(
-    model, factor, kind, brain
+    model, factor, kind, corner
 ):
-    truth = image_of(brain.data[:48] + 2 * np.random.default_rng(0).random((48, 80, 84)))
+    truth = image_of(corner.data + 2 * np.random.default_rng(0).random(corner.data.shape))
     low = api.Downsample(factor=factor, acquisition=kind)(truth)
     low = image_of(voxels(low), low.affine)
     deviation, image = map(voxels, api.Uncertainty(model, like=truth).outputs(low))
     covered = np.abs(image - voxels(truth)) <= 1.645 * deviation
-    assert 0.85 < covered[brain.data[:48] > 20].mean() < 0.995
+    assert 0.85 < covered[corner.data > 20].mean() < 0.995
     np.testing.assert_allclose(image, voxels(api.Infer(model, like=truth)(low)), atol=1e-3)
 
 

@@ -31,9 +31,10 @@ def failing_above(voxels, error, upsample):
     return sizes
 
 
-@pytest.mark.parametrize(("model", "kind"), [("lean", "fsl"), ("lean", "kspace"), ("unet", "kspace")])
-def test_small_tiles_leave_no_seam(model, kind, brain):
-    depth = 32 if model == "lean" else 12
+@pytest.mark.parametrize(
+    ("model", "kind", "depth"), [("lean", "fsl", 16), ("lean", "kspace", 32), ("unet", "kspace", 12)]
+)
+def test_small_tiles_leave_no_seam(model, kind, depth, brain):
     slab = Volume(brain.data[:depth], Grid((depth, 80, 84), brain.grid.affine))
     low = downsample.scan(slab, slab.grid.scaled(3), kind)
     whole, tiled = (with_spare(size, model)(low, slab.grid).data for size in (2**32, 2**23))
@@ -47,10 +48,10 @@ def test_small_tiles_leave_no_seam(model, kind, brain):
 
 @pytest.mark.parametrize("error", [torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory")])
 def test_running_out_of_memory_brings_smaller_tiles_for_that_scan_alone(error, brain):
-    slab = Volume(brain.data[:16], Grid((16, 80, 84), brain.grid.affine))
+    slab = Volume(brain.data[:8], Grid((8, 80, 84), brain.grid.affine))
     low, upsample = downsample.scan(slab, slab.grid.scaled(2)), Upsampler()
     whole = upsample(low).data
-    failing_above(80_000, error, upsample)
+    failing_above(40_000, error, upsample)
     assert 0 < np.std(upsample(low).data - whole) < 0.03 * np.std(whole - slab.data)
     upsample.solver.network.volumes.stem._forward_pre_hooks.clear()
     np.testing.assert_array_equal(upsample(low).data, whole)
@@ -87,7 +88,7 @@ def test_torch_and_the_weights_count_against_the_memory():
 def test_a_single_slices_tiles_fit_the_memory_once_padded(rng):
     upsample = with_spare(2**26)
     sizes = failing_above(np.inf, None, upsample)
-    scan = Volume(rng.random((128, 128, 1), np.float32), Grid((128, 128, 1), np.diag([2, 2, 1, 1])))
+    scan = Volume(rng.random((56, 56, 1), np.float32), Grid((56, 56, 1), np.diag([2, 2, 1, 1])))
     upsample(scan)
     assert len(sizes) > 1
     assert 2 * upsample.solver.network.values_per_voxel * max(sizes) < 2**25

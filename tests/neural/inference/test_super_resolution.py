@@ -152,21 +152,19 @@ def test_a_stripped_background_stays_exactly_zero(corner, lean):
     assert not lean(low).data[42:].any()
 
 
-@pytest.mark.parametrize("depth", [0.03, 0.1])
 @pytest.mark.parametrize(("within", "across", "sidecar"), [(1, 4, Sidecar()), (2, 2, Sidecar("2D", 2, 2))])
-def test_banding_is_at_most_half_a_splines(within, across, sidecar, depth, brain, lean, spline):
+def test_banding_is_at_most_half_a_splines(within, across, sidecar, brain, lean, spline):
     low, overrides = (
         replace(
             coarse(coarse(brain, "kspace", (within, within, 1)), "gaussian", (1, 1, across)), provenance=None
         ),
         Overrides(sidecar=sidecar),
     )
-    banded = replace(low, data=low.data * np.float32(1 + depth * (-1) ** np.arange(low.grid.shape[2])))
-    left = {
-        model: np.std(model(banded, None, overrides).data - model(low, None, overrides).data)
-        for model in (lean, spline)
-    }
-    assert left[lean] < 0.5 * left[spline]
+    plain = {model: model(low, None, overrides).data for model in (lean, spline)}
+    for depth in (0.03, 0.1):
+        banded = replace(low, data=low.data * np.float32(1 + depth * (-1) ** np.arange(low.grid.shape[2])))
+        left = {model: np.std(model(banded, None, overrides).data - plain[model]) for model in plain}
+        assert left[lean] < 0.5 * left[spline]
 
 
 @pytest.mark.parametrize("sigma", [1, 2.5])

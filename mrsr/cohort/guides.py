@@ -44,6 +44,8 @@ def find(scan: str | None, suffix: str) -> Path:
 
 def _best(paths: list[Path], scan: Grid) -> Path:
     """It covers the scan and has thin slices. It has no contrast agent, whose vessels would leave a trace."""
+    protocols = {path: Protocol.of(path) for path in paths}
+    paths = [path for path in paths if not protocols[path].is_localiser] or paths
     grids = {path: images.read_grid(path) for path in paths}
     shares = {path: _covered(scan, grid) for path, grid in grids.items()}
     sides = {
@@ -52,7 +54,7 @@ def _best(paths: list[Path], scan: Grid) -> Path:
         if SIMILAR * shares[p] >= max(shares.values())
     }
     sharp = [path for path, own in sides.items() if own[0] <= SIMILAR * min(sides.values())[0]]
-    return min(sharp, key=lambda path: (Protocol.of(path).enhanced, sides[path]))
+    return min(sharp, key=lambda path: (bool(protocols[path].enhanced), sides[path]))
 
 
 def _covered(scan: Grid, guide: Grid) -> float:

@@ -8,12 +8,18 @@ from typing import Any
 from mrsr.io import files, sidecar
 from mrsr.utils.errors import InputError
 
-# In a name's `acq-` label, or in the series' description.
-LOCALISER = re.compile(r"locali[sz]er|scout|survey|(?<![a-z])loc(?![a-z])", re.IGNORECASE)
-AGENT = re.compile(r"post(?!erior|.?(op|fossa|mortem))|\+ ?c(?![a-z])|gad|gd|contrast", re.IGNORECASE)
-NO_AGENT = re.compile(r"pre(?!p|sc|ss)|(non?|w/?o|without).?(gad|gd|contrast)", re.IGNORECASE)
-FAT_SUPPRESSED = re.compile(r"fs(?![a-z])|fat.?sat|stir|tirm|spa?ir", re.IGNORECASE)
-NO_LABEL = ("pre", "no", "none", "native")  # for `ce-`
+# Whole words of a name's `acq-` and `ce-` labels, or of the series' description, as `_words` parts them.
+AGENTS = r"(gad\w*|gd|contrast[eo]?|km|mdc|ce|dotarem|magnevist|(multi|pro)hance|omniscan|clariscan)"
+WITHOUT = r"(no|non|none|wo|w o|without|sans|sin|senza|ohne) ?"
+FAT = r"(fs|fat ?sat|stir|spa?ir)"
+LOCALISER = re.compile(r"locali[sz]er|scout|survey|\bloc\b")
+AGENT = re.compile(
+    rf"(?<!\w)({AGENTS}|post(?! (op|fossa|mortem|natal))(gad\w*|gd|contrast)?|w c|\+ c|c \+)(?!\w)"
+)
+NO_AGENT = re.compile(rf"\b(pre(?! (op|sat|scan))|nativ\w*|(pre ?|{WITHOUT}){AGENTS})\b")
+FAT_SUPPRESSED = re.compile(rf"{FAT}(ax\w*|cor|sag|tra)?\b")
+WITH_FAT = re.compile(rf"\b{WITHOUT}{FAT}\b")
+NOTHING = re.compile(r"(no(ne|n)?|0|n a|na)?")  # said of an agent
 SHORT_ECHO = 0.03  # seconds: at longer echo times, a contrast agent changes little
 ECHO_RATIO = 2.5  # within which the planes of one exam differ. A double echo's differ by more
 
@@ -23,7 +29,7 @@ class Protocol:
     """A field is None where nothing says."""
 
     is_localiser: bool = False
-    enhanced: bool = False  # by a contrast agent
+    enhanced: bool | None = None  # by a contrast agent
     fat_suppressed: bool = False
     body_part: str | None = None
     dimensions: str | None = None  # "2D" or "3D"
@@ -35,15 +41,17 @@ class Protocol:
         with suppress(InputError):  # reported when the scan is read
             found = sidecar.fields(scan)
         labels = dict(re.findall(r"_(acq|ce)-([^_]+)", files.stem(scan)))
-        words = f"{labels.get('acq', '')} {found.get('SeriesDescription', '')}"
+        words = _words(labels.get("acq"), found.get("SeriesDescription"))
+        fat = _words(words, found.get("ScanOptions"))
         echo = found.get("EchoTime")
         echo = echo if isinstance(echo, float) and echo > 0 else None
         agent = found.get("ContrastBolusIngredient") or found.get("ContrastBolusAgent")
-        agent = agent or AGENT.search(words) or labels.get("ce", "no").lower() not in NO_LABEL
         return cls(
             bool(LOCALISER.search(words)),
-            bool(agent) and not NO_AGENT.search(words) and (echo or 0) < SHORT_ECHO,
-            bool(FAT_SUPPRESSED.search(f"{words} {found.get('ScanOptions', '')}")),
+            _is_enhanced(_words(labels.get("ce")), words, _words(agent))
+            if (echo or 0) < SHORT_ECHO
+            else None,
+            bool(FAT_SUPPRESSED.search(fat)) and not WITH_FAT.search(fat),
             str(found.get("BodyPart") or found.get("BodyPartExamined") or "").upper().replace("HEAD", "BRAIN")
             or None,
             found.get("MRAcquisitionType"),
@@ -56,7 +64,25 @@ class Protocol:
         stated = (self.body_part, other.body_part), (self.dimensions, other.dimensions)
         return (
             not (self.is_localiser or other.is_localiser)
-            and (self.enhanced, self.fat_suppressed) == (other.enhanced, other.fat_suppressed)
+            and bool(self.enhanced) == bool(other.enhanced)
+            and self.fat_suppressed == other.fat_suppressed
             and all(one == another for one, another in stated if one and another)
             and (not echoes or echoes[-1] <= ECHO_RATIO * echoes[0])
         )
+
+
+def _words(*texts: object) -> str:
+    """In lower case, parted at punctuation and at a change of case, as in `axPostGd`. A plus is a word."""
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", " ".join(str(text) for text in texts if text))
+    return " ".join(re.findall(r"[^\W_]+|\+", text)).lower()
+
+
+def _is_enhanced(label: str, words: str, agent: str) -> bool | None:
+    """A scanner may name the agent in every series of the exam, so the other two come first."""
+    if label:
+        return not (NOTHING.fullmatch(label) or NO_AGENT.search(label))
+    if NO_AGENT.search(words):
+        return False
+    if AGENT.search(words):
+        return True
+    return not NOTHING.fullmatch(agent) if agent else None

@@ -1,5 +1,6 @@
 """`mrsr fuse`, without the files."""
 
+import logging
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
@@ -15,10 +16,12 @@ from mrsr.commands.settings import Sizes
 from mrsr.commands.uncertainty import Uncertainty
 from mrsr.evaluate import calibration
 from mrsr.image.volume import Volume
-from mrsr.io import digests, files, images, sidecar
+from mrsr.io import digests, files, images
 from mrsr.utils import checks
 from mrsr.utils.errors import InputError, OptionError, concerning
 from mrsr.utils.runtime import Runtime
+
+log = logging.getLogger(__name__)
 
 
 class Fuse(Command):
@@ -108,9 +111,11 @@ class Fuse(Command):
 
 def _check_agent(paths: Sequence[str]) -> None:
     """A T1 before and after a contrast agent agree closely, and fusing them would dim what enhances."""
-    enhanced = {Protocol.of(path).enhanced: path for path in paths if sidecar.paths(path)}
-    if len(enhanced) > 1:
-        raise InputError(
-            f"{enhanced[True]}: by its name or sidecar it has a contrast agent, "
-            f"and {enhanced[False]} has none; leave one out, or mend the sidecars"
-        )
+    enhanced = {Protocol.of(path).enhanced: path for path in paths}
+    if True not in enhanced:
+        return
+    said = f"{enhanced[True]}: by its name or sidecar it has a contrast agent"
+    if False in enhanced:
+        raise InputError(f"{said}, and {enhanced[False]} has none; leave one out")
+    if None in enhanced:
+        log.warning("%s; if %s has none, what enhances is dimmed", said, enhanced[None])

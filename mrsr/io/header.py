@@ -136,7 +136,7 @@ def grid_of(header: Any, name: str) -> Grid:
 def provenance_of(header: Any, crc32: int | None = None) -> Provenance | None:
     """Return mrsr's record, unless another tool has since changed the grid and kept the header.
 
-    Given the checksum of a file's voxels, it says whether another tool has `rewritten` them.
+    Given the checksum of a file's voxels, it says whether another tool has `rewritten` or moved them.
     """
     grid = _grid(header)
     for extension in header.extensions:
@@ -144,10 +144,16 @@ def provenance_of(header: Any, crc32: int | None = None) -> Provenance | None:
             with suppress(ValueError, KeyError, TypeError, RecursionError):
                 record = json.loads(extension.content.rstrip(b"\0"))["mrsr"]
                 if tuple(record["shape"]) == grid.shape and np.allclose(record["voxel"], grid.voxel, 1e-4):
-                    changed = crc32 is not None and record.get("crc32", crc32) != crc32
+                    now = {"crc32": crc32, "position": _position(grid)}
+                    changed = crc32 is not None and any(record.get(key, now[key]) != now[key] for key in now)
                     return replace(Provenance.from_record(record), rewritten=changed)
     brief = descrip.decode(header["descrip"].item(), grid)
     return brief and replace(brief, rewritten=crc32 is not None)
+
+
+def _position(grid: Grid) -> int:
+    """A checksum of the affine, which is all that SPM's coregistration changes."""
+    return checksum.crc32([grid.affine.astype("<f4").tobytes()])
 
 
 def _keeps_intent(volume: Volume, code: int) -> bool:
@@ -230,6 +236,7 @@ def for_volume(volume: Volume, extended: bool = True) -> nib.Nifti1Header:
         header["descrip"] = descrip.encode(volume.provenance, grid)
         if extended:
             record["crc32"] = checksum.crc32(checksum.stored(volume, header.get_data_dtype()))
+            record["position"] = _position(_grid(header))
             text = json.dumps({"mrsr": record}).encode()
             header.extensions.append(nib.nifti1.Nifti1Extension(COMMENT, text))
     return header

@@ -1,17 +1,14 @@
 """Where one stack has lost the signal that another shows: by a saturation band, defacing or a mask."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
 
-from mrsr.image import kernels, separable
-from mrsr.image.field import Field, transformed
-from mrsr.image.grid import samplings
+from mrsr.image.field import Field
 from mrsr.image.intensity import AIR
 from mrsr.physics.stack import Placement, Stack
-from mrsr.registration.comparison import within
+from mrsr.registration import coarse
 
 # A stack's brightness over another's: below the first it is lost, and above the second it is surely not.
 LOST, KEPT = 0.35, 1.5
@@ -26,8 +23,7 @@ def excluded(stacks: Sequence[Stack], placements: Sequence[Placement]) -> list[S
     """
     if stacks[0].mask is not None:
         return list(stacks)
-    cell = max(stack.thickness for stack in stacks) / 2
-    fields = [_smoothed(replace(s, grid=p.grid(s)), cell) for s, p in zip(stacks, placements, strict=True)]
+    cell, fields = coarse.cell(stacks), coarse.fields(stacks, placements)
     losses = [_lost(own, [field for field in fields if field is not own], cell) for own in fields]
     left = [Field(field.values * ~lost, field.grid) for field, lost in zip(fields, losses, strict=True)]
     result = []
@@ -35,10 +31,7 @@ def excluded(stacks: Sequence[Stack], placements: Sequence[Placement]) -> list[S
         if lost.any():
             # Where the rims of two losses meet, their tissue is all that there is.
             lost &= _may_be_lost(own.values[0], _expected(own, left[:number] + left[number + 1 :]))
-            along = [kernels.linear(at) for at in samplings(placements[number].grid(stack), own.grid)]
-            faded = separable.apply(along, ndimage.uniform_filter(lost.astype(np.float32), (3, 3, 1)))
-            kept = (1 - faded).clip(0, 1)
-            stack = replace(stack, measured=kept if stack.measured is None else kept * stack.measured)
+            stack = coarse.without(stack, lost, own.grid, placements[number])
         result.append(stack)
     return result
 
@@ -49,11 +42,6 @@ def share(whole: Stack, left: Stack) -> float:
         return 0.0
     lost = float(((1 if whole.measured is None else whole.measured) - left.measured).sum())
     return lost / (lost + float(left.measured[left.data > 2 * AIR].sum()) + 1)
-
-
-def _smoothed(stack: Stack, cell: float) -> Field:
-    stack = stack.reduced(cell)
-    return Field(ndimage.gaussian_filter(stack.data, 0.7 * cell / stack.grid.voxel)[None], stack.grid)
 
 
 def _lost(own: Field, others: Sequence[Field], cell: float) -> np.ndarray:
@@ -70,12 +58,8 @@ def _may_be_lost(values: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 def _expected(own: Field, others: Sequence[Field]) -> np.ndarray:
     """The darkest that the others show, since one may have a ghost. Where `own` is blank, the brightest."""
-    points = transformed(own.grid.affine, np.indices(own.grid.shape, np.float32).reshape(3, -1))
-    values, shown = own.values.ravel(), np.full((len(others), points.shape[1]), np.nan, np.float32)
-    for row, other in zip(shown, others, strict=True):
-        there = other.at(points)[0]
-        inside = within(points, [other.grid.outline])
-        if (tissue := inside & (np.minimum(values, there) > 3 * AIR)).any():
-            row[inside] = there[inside] * np.median(values[tissue] / there[tissue])
-    expected = np.where(values < BLANK, np.fmax.reduce(shown), np.fmin.reduce(shown))
-    return np.nan_to_num(expected).reshape(own.grid.shape)
+    values = own.values[0]
+    shown = np.stack([coarse.seen(other, own.grid) for other in others])
+    for there in shown:
+        there *= coarse.gain(values, there)
+    return np.nan_to_num(np.where(values < BLANK, np.fmax.reduce(shown), np.fmin.reduce(shown)))

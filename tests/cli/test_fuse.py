@@ -65,4 +65,5 @@ def test_a_stack_with_a_contrast_agent_is_not_blended_with_one_without(session, 
     session[1].with_name("sub-1_acq-cor_T2w.json").write_text(
         '{"ContrastBolusAgent": "Dotarem", "EchoTime": 0.01}'
     )
+    session[0].with_name("sub-1_acq-ax_T2w.json").write_text('{"SeriesDescription": "AX T1 PRE"}')
     assert f"{session[1]}: by its name or sidecar it has a contrast agent" in refusal("fuse", *session, out)

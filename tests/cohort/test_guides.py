@@ -15,6 +15,7 @@ def test_the_finest_magnitude_of_the_same_session_guides(tmp_path):
         "1_part-phase_T1w": 0.5,
         "1_ses-b_T1w": 0.5,
         "1_FLAIR": 0.5,
+        "1_acq-scout_T1w": 0.9,
         "10_T1w": 0.5,
         "1_acq-tse_T1w": (0.4, 0.4, 4),
     }

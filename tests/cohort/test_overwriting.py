@@ -123,3 +123,10 @@ def test_resuming_brings_back_a_lost_companion(ending, run):
     Path(f"out/a.{ending}").unlink()
     run(line)
     assert held_under("out") == before
+
+
+def test_an_output_that_was_moved_in_its_header_is_kept_too(run):
+    run(line := f"{HALVE} {put_scan('a.nii')} b.nii")
+    image = nib.load("b.nii", mmap=False)
+    nib.Nifti1Image(image.get_fdata(), image.affine + np.eye(4, k=3), image.header).to_filename("b.nii")
+    assert "another tool" in run(line, 1)

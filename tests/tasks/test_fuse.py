@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import image_of, psnr, rician, voxels, world
+from scipy import ndimage
 from stacks import GRID, INNER, cut, error, rigid, shaken, truth
 
 from mrsr import api
@@ -106,6 +107,33 @@ def test_an_artefact_in_one_of_three_stacks_is_outvoted(fuse, stacks):
     voxels(spoilt)[np.linalg.norm(world(spoilt.shape, spoilt.affine), axis=-1) < 5] += 0.4
     centre = np.linalg.norm(world(GRID.shape, GRID.affine), axis=-1) < 4
     assert (voxels(fuse([*stacks[:2], spoilt])) - truth())[centre].mean() < 0.4 / 4
+
+
+@pytest.mark.parametrize("first", [False, True])
+def test_wrap_around_in_one_stack_is_not_painted_into_the_anatomy(first, fuse, alone):
+    axial, wide = (cut(axis, shape=(68, 48, 40)) for axis in (2, 1))
+    folded = image_of(voxels(wide)[11:-11].copy(), wide.slicer[11:-11].affine)
+    voxels(folded)[:11] += voxels(wide)[-11:]
+    voxels(folded)[-11:] += voxels(wide)[:11]
+    assert error(voxels(fuse([folded, axial] if first else [axial, folded]))) < error(alone)
+
+
+def test_a_tiny_lesion_keeps_more_contrast_than_infer_leaves(fuse):
+    points = world(GRID.shape, GRID.affine)
+    flat = ndimage.gaussian_gradient_magnitude(truth(), 2)[INNER]
+    centre = points[INNER][np.unravel_index(flat.argmin(), flat.shape)]
+
+    def spot(points):
+        return 0.1 * np.exp(-np.square(points - centre).sum(axis=-1) / (2 * 1.1**2))
+
+    def sliced(image):
+        depths = np.linspace(-0.45, 0.45, 10)[:, None, None, None, None] * image.affine[:3, 2]
+        return spot(world(image.shape, image.affine) + depths).mean(axis=0)
+
+    plain = [cut(2), cut(1)]
+    marked = [image_of(voxels(image) + sliced(image), image.affine) for image in plain]
+    fused, alone = (voxels(fuse(marked[:count])) - voxels(fuse(plain[:count])) for count in (2, 1))
+    assert fused[INNER].max() > alone[INNER].max()
 
 
 def test_a_faint_small_lesion_keeps_its_contrast(fuse):

@@ -10,7 +10,7 @@ import torch
 from mrsr.image.quality import DOUBTFUL_AGREEMENT
 from mrsr.neural.fusion.alignment import Alignment
 from mrsr.physics.stack import Placement, Stack
-from mrsr.registration import signal_loss
+from mrsr.registration import signal_loss, wrap_around
 from mrsr.registration.stacks import placed
 from mrsr.utils.errors import InputError
 
@@ -32,6 +32,11 @@ def matched(stacks: Sequence[Stack], voxel: float, motion: str, on: torch.device
     alignment = _aligned(moved, starts, voxel, motion, on)
     apart = not alignment.crossed and max(stack.profile.relative_width for stack in stacks) < GAPPED
     needed = AKIN if apart else REFUSED
+    if alignment.agreements.min() < needed and motion != "none":
+        # A thin slab gives mutual information little to hold, and it can slide from where its header put it.
+        with suppress(InputError):
+            second = _aligned(*placed(stacks, voxel, moves=False), voxel, motion, on)
+            alignment = second if second.agreements.min() >= DOUBTFUL else alignment
     if motion == "auto" and not alignment.crossed:
         # Anatomy that slants from one slice to the next passes for movement.
         with suppress(InputError):
@@ -74,7 +79,9 @@ def matched(stacks: Sequence[Stack], voxel: float, motion: str, on: torch.device
 def _aligned(
     stacks: Sequence[Stack], starts: Sequence[Placement], voxel: float, motion: str, on: torch.device
 ) -> Alignment:
-    alignment = Alignment(signal_loss.excluded(stacks, starts), starts, 2 * voxel, on)
+    alignment = Alignment(
+        signal_loss.excluded(wrap_around.removed(stacks, starts), starts), starts, 2 * voxel, on
+    )
     alignment.begin(motion != "none")
     if motion == "slice" or (motion == "auto" and alignment.restless()):
         alignment.move_slices()

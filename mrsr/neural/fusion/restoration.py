@@ -26,7 +26,7 @@ from mrsr.physics.stack import Placement, Stack
 
 TYPICAL_NOISE = 0.02  # on the unit scale; the next three hold at this level
 STIFFNESS = 22  # with which data consistency holds to the merged image
-SIGMA = 0.031  # the noise that the denoiser then removes
+SIGMA = 0.023  # the noise that the denoiser then removes. More gains a little PSNR, but fades small lesions
 SMOOTHNESS = 25  # of the least-squares image from which stacks are resliced
 LEVEL = 0.6  # the stiffness against a change of level, beside that against one of gradient
 MOST_INTERLEAVED = 3  # times a stack's own slices; any closer would overlap too far to add detail

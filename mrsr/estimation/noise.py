@@ -44,8 +44,24 @@ class Reading:
 
 def level(scan: np.ndarray, grid: Grid) -> float:
     """The noise's standard deviation in tissue, in the scan's units."""
-    normalised = Normalised.from_scan(wild_air.zeroed(Orientation.thickest_last(grid).data(scan)))
+    normalised = Normalised.from_scan(readable(Orientation.thickest_last(grid).data(scan)))
     return min(_typical(normalised.data), ceiling(normalised.data)) * normalised.scale.span
+
+
+def readable(slices: np.ndarray) -> np.ndarray:
+    """The scan without what would mislead the perceptron; or itself. Slices lie across the last axis.
+
+    A block with a blank slice through its tissue seems free of noise, so a slice nearby stands in for that.
+    """
+    slices = wild_air.zeroed(slices)
+    counts = np.count_nonzero(slices[::2, ::2], axis=(0, 1))
+    (full,), order = np.nonzero(2 * counts > counts.max()), np.arange(len(counts))
+    blank = (counts == 0) & np.isin(order, np.add.outer(full, (-2, -1, 1, 2)))
+    if 4 * BLOCK * blank.sum() < len(blank):  # most blocks are clear of them
+        return slices
+    # Not its neighbour, which would make the noise seem smooth across slices.
+    order[blank] = full[(np.searchsorted(full, order[blank]) + CELL) % len(full)]
+    return slices.take(order, 2)
 
 
 def ceiling(unit: np.ndarray) -> float:

@@ -39,3 +39,14 @@ def test_zero_filling_does_not_raise_the_level(brain, rng):
     level = noise.level(scan, brain.grid)
     assert level == pytest.approx(3, rel=0.2)
     assert images.from_image(api.Denoise()(image_of(scan)), "").provenance.sigma == pytest.approx(level, 1e-3)
+
+
+@pytest.mark.parametrize("blank", [[2, 10, 17], [0, 15], [5, 6, 7, 14]], ids=str)
+def test_blank_slices_do_not_hide_the_noise(blank, brain):
+    data, affine = rician(brain.data[..., ::4], 4), np.diag([1, 1, 4, 1])
+    data[..., blank] = 0
+    restored, denoised = (
+        images.from_image(command(image_of(data, affine)), "").provenance
+        for command in (api.Infer("wiener"), api.Denoise())
+    )
+    assert (restored.acquisition.noise, denoised.sigma) == pytest.approx((4, 4), rel=0.15)

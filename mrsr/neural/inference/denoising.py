@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mrsr.estimation import noise, wild_air
+from mrsr.estimation import noise
 from mrsr.image import separable
 from mrsr.neural import device, filters
 from mrsr.neural.inference import foreground, tiling
@@ -59,7 +59,7 @@ class DenoisingNetwork(TiledNetwork):
 
     def _estimate(self, scan: np.ndarray, sigma: float | None) -> tuple[Tensor, NoiseEstimate]:
         """Return the scan on the device, and its noise."""
-        tissue = wild_air.zeroed(scan)
+        tissue = noise.readable(scan)
         image = self._on_device(scan)
         read = image if tissue is scan else self._on_device(tissue)
         estimate = noise_estimator.from_network(self.network).estimate(read, sigma)

@@ -46,14 +46,13 @@ class Protocol:
         echo = found.get("EchoTime")
         echo = echo if isinstance(echo, float) and echo > 0 else None
         agent = found.get("ContrastBolusIngredient") or found.get("ContrastBolusAgent")
+        enhanced = _is_enhanced(_words(labels.get("ce")), words, _words(agent))
+        part = _words(found.get("BodyPart") or found.get("BodyPartExamined")).replace("head", "brain")
         return cls(
             bool(LOCALISER.search(words)),
-            _is_enhanced(_words(labels.get("ce")), words, _words(agent))
-            if (echo or 0) < SHORT_ECHO
-            else None,
+            enhanced if (echo or 0) < SHORT_ECHO else None,
             bool(FAT_SUPPRESSED.search(fat)) and not WITH_FAT.search(fat),
-            str(found.get("BodyPart") or found.get("BodyPartExamined") or "").upper().replace("HEAD", "BRAIN")
-            or None,
+            part or None,
             found.get("MRAcquisitionType"),
             echo,
         )

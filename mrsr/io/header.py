@@ -153,7 +153,7 @@ def provenance_of(header: Any, crc32: int | None = None) -> Provenance | None:
 
 def _position(grid: Grid) -> int:
     """A checksum of the affine, which is all that SPM's coregistration changes."""
-    return checksum.crc32([grid.affine.astype("<f4").tobytes()])
+    return checksum.crc32([np.rint(1000 * grid.affine).astype("<i8").tobytes()])
 
 
 def _keeps_intent(volume: Volume, code: int) -> bool:

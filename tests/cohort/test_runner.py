@@ -55,7 +55,8 @@ def test_a_scan_past_the_memory_limit_is_refused_from_its_header(line, run):
     assert "big." in errors and "allow more memory" in errors and peak < 2**26
 
 
-def test_a_name_that_is_not_utf8_passes_through_a_study(run):
+def test_a_name_that_is_not_utf8_passes_through_a_study(run, caplog):
+    caplog.set_level("WARNING", "mrsr")  # pytest's workers cannot send a note that holds the name
     name = os.fsdecode(b"caf\xe9")
     for seed in range(3):
         put_scan(f"in/{name}{seed}.nii", seed, json='{"EchoTime": 1}')

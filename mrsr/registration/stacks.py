@@ -1,6 +1,7 @@
 """Where each stack lies as a whole beside the first: the start for finer alignment."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +9,12 @@ from nibabel.affines import apply_affine, from_matvec
 from scipy import ndimage
 
 from mrsr.image import resampling
+from mrsr.image.field import Field
+from mrsr.image.grid import Grid
+from mrsr.image.intensity import AIR
 from mrsr.image.volume import Volume
 from mrsr.physics.stack import Placement, Stack
-from mrsr.registration import rigid
+from mrsr.registration import coarse, rigid
 from mrsr.utils.errors import InputError
 
 MIN_PIXELS = 100  # that two stacks must share
@@ -46,11 +50,41 @@ def _pose(first: Stack, stack: Stack, voxel: float) -> np.ndarray:
         if stack.mask is not None:
             # The masks bring the stacks near, and blurred further, what lies around them would seep in.
             start, resolutions = from_matvec(np.eye(3), _centre(stack) - _centre(first)), resolutions[1:]
-    try:
-        images = rigid.evenly_lit(Volume(first.data, first.grid), Volume(stack.data, stack.grid))
-        return np.linalg.inv(rigid.register(*images, resolutions.tolist(), region, start))
-    except InputError as error:
-        raise apart(stack) from error
+    images = Volume(first.data, first.grid), Volume(stack.data, stack.grid)
+    poses = []
+    # Shading misleads the search on the plain images, and a large blank region that on the evenly lit ones.
+    for fixed, moving in (images, rigid.evenly_lit(*images))[first.mask is not None :]:
+        with suppress(InputError):
+            poses.append(np.linalg.inv(rigid.register(fixed, moving, resolutions.tolist(), region, start)))
+    if not poses:
+        raise apart(stack)
+    return poses[0] if first.mask is not None else _likeliest(first, stack, [*poses, np.eye(4)])
+
+
+def _likeliest(first: Stack, stack: Stack, poses: Sequence[np.ndarray]) -> np.ndarray:
+    """The pose in which the two stacks' coarse detail correlates most surely."""
+    fields = coarse.fields([first, stack], [Placement.rigid(s, np.eye(4)) for s in (first, stack)])
+    own, other = (_detail(field, coarse.cell([first, stack])) for field in fields)
+
+    def sureness(pose: np.ndarray) -> float:
+        a, b = (
+            own.values[0],
+            coarse.seen(replace(other, grid=Grid(other.grid.shape, pose @ other.grid.affine)), own.grid),
+        )
+        shared = np.isfinite(a + b)
+        a, b = a[shared], b[shared]
+        return float(a @ b * np.sqrt(a.size / (a @ a * (b @ b) + 1e-12)))
+
+    return max(poses, key=sureness)
+
+
+def _detail(field: Field, cell: float) -> Field:
+    """Each cell over those around it, which shading leaves alone. NaN in air and beside blank regions."""
+    values = field.values[0]
+    around = ndimage.gaussian_filter(values, 1.5 * cell / field.grid.voxel)
+    detail = (values - around) / (np.abs(around) + AIR)
+    detail[ndimage.minimum_filter(np.abs(values), (5, 5, 1)) < AIR / 6] = np.nan
+    return replace(field, values=detail[None])
 
 
 def _centre(stack: Stack) -> np.ndarray:

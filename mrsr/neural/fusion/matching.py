@@ -54,7 +54,7 @@ def matched(stacks: Sequence[Stack], voxel: float, motion: str, on: torch.device
 
     # Two stacks disagree with each other alike, and then the first is not the one to blame.
     worst = int(np.argmin(alignment.agreements + 0.05 * (np.arange(len(stacks)) == 0)))
-    found = np.floor(100 * alignment.agreements[worst]) / 100
+    found = np.floor(100 * alignment.agreements.min()) / 100
     if len(stacks) > 2 and np.count_nonzero(alignment.agreements < needed) > 1:
         # A stranger drags down the stacks that were compared with it, so each gets a trial of its own.
         trials = [with_first(number) for number in range(1, len(stacks))]

@@ -51,9 +51,11 @@ def _pose(first: Stack, stack: Stack, voxel: float) -> np.ndarray:
             # The masks bring the stacks near, and blurred further, what lies around them would seep in.
             start, resolutions = from_matvec(np.eye(3), _centre(stack) - _centre(first)), resolutions[1:]
     images = Volume(first.data, first.grid), Volume(stack.data, stack.grid)
-    poses = []
-    # Shading misleads the search on the plain images, and a large blank region that on the evenly lit ones.
-    for fixed, moving in (images, rigid.evenly_lit(*images))[first.mask is not None :]:
+    pairs, poses = [rigid.evenly_lit(*images)], []
+    if first.mask is None:
+        # Shading misleads a search of the plain images, and a large blank region one of the evenly lit.
+        pairs.insert(0, images)
+    for fixed, moving in pairs:
         with suppress(InputError):
             poses.append(np.linalg.inv(rigid.register(fixed, moving, resolutions.tolist(), region, start)))
     if not poses:
@@ -67,10 +69,8 @@ def _likeliest(first: Stack, stack: Stack, poses: Sequence[np.ndarray]) -> np.nd
     own, other = (_detail(field, coarse.cell([first, stack])) for field in fields)
 
     def sureness(pose: np.ndarray) -> float:
-        a, b = (
-            own.values[0],
-            coarse.seen(replace(other, grid=Grid(other.grid.shape, pose @ other.grid.affine)), own.grid),
-        )
+        moved = replace(other, grid=Grid(other.grid.shape, pose @ other.grid.affine))
+        a, b = own.values[0], coarse.seen(moved, own.grid)
         shared = np.isfinite(a + b)
         a, b = a[shared], b[shared]
         return float(a @ b * np.sqrt(a.size / (a @ a * (b @ b) + 1e-12)))

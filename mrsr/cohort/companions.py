@@ -81,6 +81,20 @@ def prepare(
     return result, changes
 
 
+def are_whole(earlier: Provenance, target: str, source: str, from_folder: bool) -> bool:
+    """Whether the tables and the sidecar that went with an output are still beside it."""
+    tables = [*gradients.beside(target), *bids.asl_contexts(Path(target))]
+    if len(tables) < len(earlier.tables or ()):
+        return False
+    if earlier.source is None or files.sibling(target, ".json").exists():
+        return True
+    return not _needs_sidecar(sidecar.fields(source), target, from_folder)
+
+
+def _needs_sidecar(found: Mapping[str, Any], target: str, from_folder: bool) -> bool:
+    return bool(found) or (from_folder and bids.is_name(files.stem(target)))
+
+
 def _held(path: Path) -> bytes | None:
     if not os.path.lexists(path):
         return None
@@ -108,7 +122,7 @@ def _sidecar(
     source: str, scan: Volume, target: str, result: Volume, in_place: bool, renamed: Mapping[str, str] | None
 ) -> bytes | None:
     found, stem = sidecar.fields(source), files.stem(target)
-    if not found and (renamed is None or not bids.is_name(stem)):
+    if not _needs_sidecar(found, target, renamed is not None):
         return None
     assert result.provenance is not None
     perfusion = "ArterialSpinLabelingType" in found or stem.endswith("_m0scan")

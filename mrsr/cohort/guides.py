@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mrsr.cohort.protocol import Protocol
-from mrsr.image.field import transformed
+from mrsr.image.field import transformed, within
 from mrsr.image.grid import Grid
 from mrsr.io import bids, files, images
 from mrsr.utils.errors import InputError
@@ -60,8 +60,8 @@ def _best(paths: list[Path], scan: Grid) -> Path:
 def _covered(scan: Grid, guide: Grid) -> float:
     """The share of the scan's field of view that lies in the guide's."""
     points = scan.scaled(np.divide(scan.shape, 12))
-    at = transformed(points.indices_in(guide), np.indices(points.shape, np.float32).reshape(3, -1)).T
-    return float(((at > -0.5) & (at < np.subtract(guide.shape, 0.5))).all(axis=1).mean())
+    at = transformed(points.affine, np.indices(points.shape, np.float32).reshape(3, -1))
+    return float(within(at, [guide.outline]).mean())
 
 
 def partners(scan: str | None, suffix: str) -> tuple[str, ...]:

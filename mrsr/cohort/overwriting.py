@@ -6,7 +6,7 @@ from pathlib import Path
 from mrsr.cohort.plan import Job
 from mrsr.image.provenance import Provenance
 from mrsr.image.volume import Volume
-from mrsr.io import bids, digests, files, gradients, images, sidecar
+from mrsr.io import digests, files, images
 from mrsr.utils.errors import DamagedError, InputError
 
 REMEDY = "choose another name or folder, or replace it with --force"
@@ -86,11 +86,3 @@ def is_current(earlier: Provenance, target: str, scan: Volume, job: Job, force: 
     if earlier.source != now["source"] and not force:
         raise InputError(f"{target}: mrsr made it from other voxels than those of {source}; {REMEDY}")
     return (earlier.source, earlier.metadata) == (now["source"], now["metadata"])
-
-
-def has_companions(earlier: Provenance, target: str, source: str) -> bool:
-    """Whether the tables and the sidecar that went with an output are still beside it."""
-    tables = [*gradients.beside(target), *bids.asl_contexts(Path(target))]
-    if len(tables) < len(earlier.tables or ()):
-        return False
-    return earlier.source is None or files.sibling(target, ".json").exists() or not sidecar.fields(source)

@@ -93,7 +93,7 @@ def _read(job: Job, settings_hash: str, policy: Policy) -> tuple[Volume, Earlier
                 f"{job.targets[0]}: other options or weights made it; "
                 "choose another --out-dir, or replace it by leaving out --skip-existing"
             )
-        whole = all(overwriting.has_companions(*each, job.source) for each in records)
+        whole = all(companions.are_whole(*each, job.source, bool(job.roots)) for each in records)
         if earlier[0].settings == settings_hash and all(current) and whole:
             return earlier[0]
     for each in () if policy.force else records:

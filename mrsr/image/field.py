@@ -1,5 +1,6 @@
 """Values on a grid that can be read at any point in the world."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,19 @@ def transformed(affine: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Map float32 points, which are (3, ...) so that each coordinate is contiguous."""
     affine = affine.astype(np.float32)
     return (affine[:3, :3] @ points.reshape(3, -1) + affine[:3, 3:]).reshape(points.shape)
+
+
+def within(points: np.ndarray, grids: Sequence[Grid], margin: float = 0) -> np.ndarray:
+    """Whether each point lies between the outermost voxels of any of the grids.
+
+    Along their first two axes, it must also lie `margin` mm inside.
+    """
+    found = np.zeros(points.shape[1:], bool)
+    for grid in grids:
+        indices = transformed(np.linalg.inv(grid.affine), points)
+        low = (margin / grid.voxel * (1, 1, 0))[:, None]
+        found |= ((indices > low) & (indices < np.subtract(grid.shape, 1)[:, None] - low)).all(axis=0)
+    return found
 
 
 @dataclass(frozen=True, eq=False)

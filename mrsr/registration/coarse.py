@@ -7,11 +7,10 @@ import numpy as np
 from scipy import ndimage
 
 from mrsr.image import kernels, separable
-from mrsr.image.field import Field, transformed
+from mrsr.image.field import Field, transformed, within
 from mrsr.image.grid import Grid, samplings
 from mrsr.image.intensity import AIR
 from mrsr.physics.stack import Placement, Stack
-from mrsr.registration.comparison import within
 
 
 def cell(stacks: Sequence[Stack]) -> float:
@@ -20,9 +19,12 @@ def cell(stacks: Sequence[Stack]) -> float:
 
 
 def fields(stacks: Sequence[Stack], placements: Sequence[Placement]) -> list[Field]:
-    side = cell(stacks)
-    placed = (replace(s, grid=p.grid(s)).reduced(side) for s, p in zip(stacks, placements, strict=True))
-    return [Field(ndimage.gaussian_filter(s.data, 0.7 * side / s.grid.voxel)[None], s.grid) for s in placed]
+    return [field(s, p, cell(stacks)) for s, p in zip(stacks, placements, strict=True)]
+
+
+def field(stack: Stack, placement: Placement, side: float) -> Field:
+    placed = replace(stack, grid=placement.grid(stack)).reduced(side)
+    return Field(ndimage.gaussian_filter(placed.data, 0.7 * side / placed.grid.voxel)[None], placed.grid)
 
 
 def seen(other: Field, grid: Grid) -> np.ndarray:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from mrsr.image.field import Field, transformed
-from mrsr.image.grid import Grid
+from mrsr.image.field import Field, transformed, within
 from mrsr.image.intensity import AIR
 from mrsr.physics.stack import Placement, Stack
 
@@ -46,19 +45,6 @@ class Pixels:
             for _ in range(2):
                 points = rigid + placement.warp.at(points)
         return points
-
-
-def within(points: np.ndarray, grids: Sequence[Grid], margin: float = 0) -> np.ndarray:
-    """Whether each point lies between the outermost voxels of any of the stacks' grids.
-
-    Within their slices, it must also lie `margin` mm inside.
-    """
-    found = np.zeros(points.shape[1:], bool)
-    for grid in grids:
-        indices = transformed(np.linalg.inv(grid.affine), points)
-        low = (margin / grid.voxel * (1, 1, 0))[:, None]
-        found |= ((indices > low) & (indices < np.subtract(grid.shape, 1)[:, None] - low)).all(axis=0)
-    return found
 
 
 def measured_by(points: np.ndarray, stacks: Sequence[Stack]) -> np.ndarray:

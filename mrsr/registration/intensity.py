@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from mrsr.image.field import Field, pooled, transformed
+from mrsr.image.field import Field, pooled, transformed, within
 from mrsr.image.grid import Grid
 from mrsr.physics.stack import Placement, Stack
-from mrsr.registration.comparison import Comparison, within
+from mrsr.registration.comparison import Comparison
 
 NEAR, FAR, FAR_SHARE = 3.5, 8.0, 0.03  # the bias is pooled by two Gaussians, in its own voxels
 DROPOUT = (0.25, 0.45)  # the log of a slice's gain at which its weight begins to fall, and is zero

@@ -16,14 +16,16 @@ BLANK = 1e-3  # on the unit scale: darker than noise
 REACH = 4  # cells, by which a loss is widened to take in its rim
 
 
-def excluded(stacks: Sequence[Stack], placements: Sequence[Placement]) -> list[Stack]:
+def excluded(
+    stacks: Sequence[Stack], placements: Sequence[Placement], fields: Sequence[Field]
+) -> list[Stack]:
     """Return the stacks, with such places no longer `measured`.
 
     What lies around a mask may move by itself, and so differ in any way. Masked stacks are left as they are.
     """
     if stacks[0].mask is not None:
         return list(stacks)
-    cell, fields = coarse.cell(stacks), coarse.fields(stacks, placements)
+    cell = coarse.cell(stacks)
     losses = [_lost(own, [field for field in fields if field is not own], cell) for own in fields]
     left = [Field(field.values * ~lost, field.grid) for field, lost in zip(fields, losses, strict=True)]
     result = []

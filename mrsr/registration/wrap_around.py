@@ -17,9 +17,12 @@ MIN_CELLS = 50
 CORRELATION, SLOPE = 0.6, 0.4
 
 
-def removed(stacks: Sequence[Stack], placements: Sequence[Placement]) -> list[Stack]:
-    """Return the stacks with any such place no longer `measured`, and filled in from another stack."""
-    fields, result = coarse.fields(stacks, placements), []
+def removed(stacks: Sequence[Stack], placements: Sequence[Placement], fields: Sequence[Field]) -> list[Stack]:
+    """Return the stacks with any such place no longer `measured`, and filled in from another stack.
+
+    In their `coarse.fields`, those places become NaN.
+    """
+    result = []
     for stack, placement, own in zip(stacks, placements, fields, strict=True):
         region, excess = np.zeros(own.grid.shape, bool), np.zeros(own.grid.shape, np.float32)
         for other in (field for field in fields if field is not own):

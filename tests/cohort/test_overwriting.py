@@ -125,6 +125,15 @@ def test_resuming_brings_back_a_lost_companion(ending, run):
     assert held_under("out") == before
 
 
+def test_resuming_brings_back_the_sidecar_of_a_bids_output_whose_scan_has_none(run):
+    put_scan("in/sub-1/anat/sub-1_T1w.nii")
+    run(line := f"{HALVE} --skip-existing --out-dir out in")
+    before = held_under("out")
+    next(Path("out/sub-1").rglob("*.json")).unlink()
+    run(line)
+    assert held_under("out") == before
+
+
 def test_an_output_that_was_moved_in_its_header_is_kept_too(run):
     run(line := f"{HALVE} {put_scan('a.nii')} b.nii")
     image = nib.load("b.nii", mmap=False)

@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 from stacks import GRID, as_stack, compared, cut, rigid
 
+from mrsr.image.field import within
 from mrsr.physics.stack import Placement
-from mrsr.registration.comparison import Pixels, within
+from mrsr.registration.comparison import Pixels
 
 
 def test_a_stack_in_its_true_place_differs_from_the_reference_by_its_noise():

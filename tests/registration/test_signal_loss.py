@@ -3,12 +3,12 @@ from helpers import image_of, voxels, world
 from stacks import as_stack, cut
 
 from mrsr.physics.stack import Placement
-from mrsr.registration.signal_loss import excluded
+from mrsr.registration.artefacts import excluded
 
 
 def measured(*images):
     stacks = list(map(as_stack, images))
-    return [s.measured for s in excluded(stacks, [Placement.rigid(s, np.eye(4)) for s in stacks])]
+    return [s.measured for s in excluded(stacks, [Placement.rigid(s, np.eye(4)) for s in stacks])[0]]
 
 
 def with_band(image, gain):

@@ -9,14 +9,14 @@ import torch
 from torch import Tensor
 
 from mrsr.image import kernels, separable
-from mrsr.image.field import Field, transformed
+from mrsr.image.field import Field, transformed, within
 from mrsr.image.grid import Grid, samplings
 from mrsr.neural import filters
 from mrsr.neural.fusion import spectra
 from mrsr.neural.fusion.operator import LeastSquares, StackOperator
 from mrsr.physics.stack import Placement, Stack, column_axis
 from mrsr.registration import intensity, motion
-from mrsr.registration.comparison import Comparison, Pixels, Reference, within
+from mrsr.registration.comparison import Comparison, Pixels, Reference
 from mrsr.registration.stacks import MIN_PIXELS, apart
 
 Step = Callable[[int, Placement, Comparison], Placement]

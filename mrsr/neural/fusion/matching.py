@@ -10,7 +10,7 @@ import torch
 from mrsr.image.quality import DOUBTFUL_AGREEMENT
 from mrsr.neural.fusion.alignment import Alignment
 from mrsr.physics.stack import Placement, Stack
-from mrsr.registration import signal_loss, wrap_around
+from mrsr.registration import artefacts
 from mrsr.registration.stacks import placed
 from mrsr.utils.errors import InputError
 
@@ -79,9 +79,7 @@ def matched(stacks: Sequence[Stack], voxel: float, motion: str, on: torch.device
 def _aligned(
     stacks: Sequence[Stack], starts: Sequence[Placement], voxel: float, motion: str, on: torch.device
 ) -> Alignment:
-    alignment = Alignment(
-        signal_loss.excluded(wrap_around.removed(stacks, starts), starts), starts, 2 * voxel, on
-    )
+    alignment = Alignment(artefacts.excluded(stacks, starts)[0], starts, 2 * voxel, on)
     alignment.begin(motion != "none")
     if motion == "slice" or (motion == "auto" and alignment.restless()):
         alignment.move_slices()

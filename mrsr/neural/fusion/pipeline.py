@@ -17,7 +17,7 @@ from mrsr.neural.fusion.restoration import Restoration
 from mrsr.neural.fusion.singles import Upsample
 from mrsr.physics import cut_stacks
 from mrsr.physics.stack import Placement, Stack
-from mrsr.registration import signal_loss, summary, wrap_around
+from mrsr.registration import artefacts, summary
 
 log = logging.getLogger(__name__)
 
@@ -70,9 +70,8 @@ def restore(
     with_deviation: bool,
 ) -> Fusion:
     least = MIN_NOISE_WARPED if any(placement.warp for placement in placements) else MIN_NOISE
-    stacks = wrap_around.removed(stacks, placements)
-    left = signal_loss.excluded(stacks, placements)
-    if signal_loss.share(stacks[0], left[0]) > NOTABLE_LOSS:
+    left, lost = artefacts.excluded(stacks, placements)
+    if lost > NOTABLE_LOSS:
         log.warning(
             "%s: in places it is far darker than the other stacks, which stand in for it there; "
             "if it alone is fat-saturated or defaced, the output is not",

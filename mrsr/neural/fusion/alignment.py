@@ -102,7 +102,8 @@ class Alignment:
             trial = self._warp(number, self.placements[number], comparison).warp
             assert trial is not None
             sizes.append(np.sqrt(np.square(trial.at(comparison.points[:, ::10])).sum(axis=0).mean()))
-        if np.mean(sizes) < WARPED * self.doubt:
+        # A deformation shows from both sides. Against a coarse or noisy stack, a sharp one only seems bent.
+        if np.minimum(sizes, 2 * sorted(sizes)[-2]).mean() < WARPED * self.doubt:
             return False
         for reach, smoothness in FAR_ROUNDS if self.agreements.min() < FAR else ():
             step = partial(self._warp, reach=reach, stiffness=motion.SUPPLE)

@@ -18,6 +18,8 @@ from mrsr.utils import parallel
 FOUND = 10.0  # the weight of a block with signal against one without, which may hold too little to see it
 RARE = 1e-5  # the chance that noise passes for an outlier
 PATTERN_BLUR = 0.8  # voxels
+# The excess of power, blurred, over which a voxel comes to follow a time course. All grey matter is perfused.
+FOLLOWS, PERFUSED = (0.5, 1.0), (0.0, 0.4)
 SLOW = 4  # volumes to each sample of a slow time course
 
 # Takes a row of blocks; returns the signal of each that has any, by its number.
@@ -78,8 +80,11 @@ def low_rank(row: np.ndarray, blocks: Blocks, redundancy: float) -> dict[int, np
     return signals
 
 
-def faint_changes(row: np.ndarray, blocks: Blocks) -> dict[int, np.ndarray]:
-    """All that follows a time course which stands out at half the resolution, where less noise hides it."""
+def faint_changes(row: np.ndarray, blocks: Blocks, perfusion: bool) -> dict[int, np.ndarray]:
+    """The voxels that follow a time course which stands out at half the resolution, in less noise.
+
+    Each is given whole. With only its noise along a task's course left, it would pass a t-test by chance.
+    """
     x, y, z = (kernels.reduction(side, -(-side // 2)) for side in blocks.sides)
     coarse = np.kron(np.kron(x, y), z).astype(np.float32) @ row
     coarse -= coarse.mean(2, keepdims=True)
@@ -92,8 +97,16 @@ def faint_changes(row: np.ndarray, blocks: Blocks) -> dict[int, np.ndarray]:
             courses[number].append(
                 in_time.T @ (seen[number].T @ patterns[number][:, powers[number] > limits[number]])
             )
-    bases = {number: np.linalg.qr(np.hstack(found))[0] for number, found in courses.items()}
-    return {number: row[number] @ basis @ basis.T for number, basis in bases.items()}
+    blur = [kernels.smoothing(side, PATTERN_BLUR) for side in blocks.sides]
+    signals = {}
+    for number, found in courses.items():
+        block, basis = row[number], np.linalg.qr(np.hstack(found))[0]
+        # The power along those courses, in standard deviations above the noise's.
+        excess = (np.square(block @ basis).sum(1) - basis.shape[1]) / (2 * basis.shape[1]) ** 0.5
+        excess = separable.apply(blur, excess.reshape(blocks.sides)).reshape(-1, 1)
+        shares = np.interp(excess, PERFUSED if perfusion else FOLLOWS, (0, 1))
+        signals[number] = shares * (block - block.mean(1, keepdims=True))
+    return signals
 
 
 @lru_cache(1)

@@ -6,6 +6,7 @@ from typing import Any
 import nibabel as nib
 
 from mrsr.estimation.acquisition import Overrides
+from mrsr.estimation.kind import is_perfusion
 from mrsr.estimation.kind import named as named_kind
 from mrsr.image.volume import Volume
 from mrsr.io import digests, files, images, sidecar
@@ -55,7 +56,9 @@ class Command:
 
     def _overrides(self, path: str | None, acquisition_matters: bool = True) -> Overrides:
         beside = sidecar.beside(path if acquisition_matters else None)
-        return replace(self.overrides, sidecar=beside, named_kind=named_kind(path))
+        return replace(
+            self.overrides, sidecar=beside, named_kind=named_kind(path), perfusion=is_perfusion(path)
+        )
 
 
 def as_volume(image: Any, name: str, max_memory: int | None = None) -> Volume:

@@ -33,6 +33,7 @@ class Overrides:
     sigma: float | None = None  # the noise, in the scan's units
     kind: Kind | None = None  # the user's word
     named_kind: Kind | None = None  # that of the file's name or its sidecar
+    perfusion: bool = False  # they say that it is arterial spin labelling
 
 
 def with_thickness(profiles: Profiles, grid: Grid, axis: int, millimetres: float) -> Profiles:

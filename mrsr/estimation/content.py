@@ -44,6 +44,9 @@ class Content:
         intent = 0 if volume.header is None else int(volume.header["intent_code"])
         if kind is None:
             kind = kinds.decide(scan, tissues[number], intent, suggested)
+            # Phases may follow their magnitudes in one file.
+            if number < len(masks) - 1 and kinds.is_phase(volume.frames[-1], suggested):
+                kind = Kind.PHASE
             if kind is Kind.LABELS and not all(map(labels.are_whole, tissues)):
                 kind = Kind.MAGNITUDE
             kind = Kind.SIGNED if kind is Kind.MAGNITUDE and any(map(kinds.is_signed, tissues)) else kind

@@ -42,9 +42,14 @@ def named(path: files.Location | None) -> Kind | None:
     return None if by_name is Kind.PHASE and ("M" in types or "MAGNITUDE" in types) else by_name
 
 
+def is_perfusion(path: files.Location | None) -> bool:
+    """Whether a file's name or its sidecar says that it is arterial spin labelling."""
+    return path is not None and (naming.is_asl(path) or "ArterialSpinLabelingType" in sidecar.fields(path))
+
+
 def decide(scan: np.ndarray, tissue: np.ndarray, intent: int, suggested: Kind | None) -> Kind:
     """`tissue` holds a sample of the values outside any background."""
-    if _is_phase(scan, named=suggested is Kind.PHASE):
+    if is_phase(scan, suggested):
         return Kind.PHASE
     if _are_labels(scan, tissue, stated=intent in LABEL_INTENTS, named=suggested is Kind.LABELS):
         return Kind.LABELS
@@ -75,9 +80,9 @@ def _lines(scan: np.ndarray) -> list[np.ndarray]:
     return found
 
 
-def _is_phase(scan: np.ndarray, named: bool) -> bool:
+def is_phase(scan: np.ndarray, suggested: Kind | None) -> bool:
     """Phase wraps from one end of its range to the other. With no name, that range must be a turn."""
-    span = float(np.ptp(scan))
+    span, named = float(np.ptp(scan)), suggested is Kind.PHASE
     turn = any(abs(span / whole - 1) < 0.02 and abs(scan.min() - low) < 0.02 * whole for low, whole in TURNS)
     if not span or not (named or turn):
         return False

@@ -43,6 +43,7 @@ QUANTITIES = (
     rf"|r?cb[fv]|ktrans|perfusion_calib|icvf|odi|pdff|unit1|(uni|t1)_images|uni|diff_fa)"
     rf"{POSTFIXES}{PROCESSED}$|(^|_)(fa|md|rd|mk|dti_(ad|l[123])){PROCESSED}$|apparent_diffusion_coeff"
 )
+ASL = r"(?<![a-z])(p?c|p|vs)?asl(?![a-z])"
 # FSL's images of directions, by their number of volumes.
 DIRECTIONS = {3: rf"{START}(V[123]|dyads\d)(_|$)", 6: rf"{START}tensor(_|$)"}
 # The first that fits decides.
@@ -66,6 +67,10 @@ def kind(path: files.Location) -> Kind | None:
 def is_ancillary(path: files.Location) -> bool:
     """Whether it is a mask, a segmentation, a phase image or a field map: kept beside scans, but not one."""
     return _pattern(path) in (FIELD_MAPS, FRACTIONS, PHASES, LABELS)
+
+
+def is_asl(path: files.Location) -> bool:
+    return bool(re.search(ASL, files.stem(path), re.IGNORECASE))
 
 
 def holds_directions(path: files.Location, volumes: int) -> bool:

@@ -105,7 +105,7 @@ class Denoiser:
         if content.kind is not Kind.MAGNITUDE:
             model = model or "gaussian"
         provenance = acquisition.carried(self.provenance, volume, overrides, 0.0)
-        data, pooled, found = self._volumes(volume, sigma, model, pools, mapped)
+        data, pooled, found = self._volumes(volume, sigma, model, pools, mapped, overrides.perfusion)
         first, denoised = volume.frames[volume.first_filled], frames(data)[volume.first_filled]
         provenance = replace(provenance, quality=Quality.of_denoising(first, denoised, found.level))
         clean = content.restored(replace(volume, data=data, provenance=provenance, missing=None))
@@ -118,14 +118,20 @@ class Denoiser:
         return Denoised(clean, noise_map)
 
     def _volumes(
-        self, volume: Volume, sigma: float | None, model: str | None, pools: bool, mapped: bool
+        self,
+        volume: Volume,
+        sigma: float | None,
+        model: str | None,
+        pools: bool,
+        mapped: bool,
+        perfusion: bool,
     ) -> tuple[np.ndarray, int, _Noise]:
         """Return the denoised voxels, how many volumes were pooled, and their noise."""
         if volume.data.ndim == 3:
             data, found = self._alone(volume.data, volume.grid, sigma, model, mapped)
             return data, 0, found
         data, scans = np.empty(volume.data.shape, np.float32, order="F"), volume.frames
-        members, together = self._together(volume, data, sigma, model) if pools else ([], None)
+        members, together = self._together(volume, data, sigma, model, perfusion) if pools else ([], None)
         levels, total = [], np.zeros(volume.grid.shape if mapped else (), np.float32)
         for number in sorted({*range(len(scans))} - {*members}):
             data[..., number], found = self._alone(scans[number], volume.grid, sigma, model, mapped)
@@ -160,7 +166,7 @@ class Denoiser:
         )
 
     def _together(
-        self, volume: Volume, out: np.ndarray, sigma: float | None, model: str | None
+        self, volume: Volume, out: np.ndarray, sigma: float | None, model: str | None, perfusion: bool
     ) -> tuple[list[int], _Noise | None]:
         """Denoise into `out` those volumes that can be pooled. Return their numbers and their noise."""
         members, alone = pooling.members(volume.data, volume.grid)
@@ -175,7 +181,7 @@ class Denoiser:
         count = many.number if many else 1 if _is_rician(model, Scale.from_data(scans[members[0]])) else None
         if (found := pooling.measure(series, alone, sigma, count)) is None:
             return [], None
-        pooling.to_noise(series, found, lambda unit, level: self.method(unit, level, False)[0])
+        pooling.to_noise(series, found, lambda unit, level: self.method(unit, level, False)[0], perfusion)
         for place, number in enumerate(members):
             np.subtract(scans[number], out[..., place], out=out[..., place])
         levels = found.map()

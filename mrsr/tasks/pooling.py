@@ -68,19 +68,22 @@ def measure(series: np.ndarray, alone: float, sigma: float | None, coils: int | 
     return replace(found, sigmas=np.full_like(found.sigmas, max(sigma, SHARED * alone))) if sigma else found
 
 
-def to_noise(series: np.ndarray, found: SeriesNoise, prior: Prior) -> None:
-    """Replace `series` by its noise. It is (x, y, z, volume), with any thick axis the last in space."""
+def to_noise(series: np.ndarray, found: SeriesNoise, prior: Prior, perfusion: bool) -> None:
+    """Replace `series` by its noise. It is (x, y, z, volume), with any thick axis the last in space.
+
+    A `perfusion` series is read by its faint differences, however much its volumes change with the delay.
+    """
     sigma, filled, tissue = found.map()[..., None], series.any(3), series_noise.tissue(series)
     series /= sigma
     series /= found.shares
     covariance = _covariance(series, tissue)
     powers, vectors = np.linalg.eigh(covariance)
     limit = series_noise.edge(tissue.sum(), len(powers), found.redundancy) / tissue.sum()
-    repeats = _are_repeats(covariance)
+    repeats = perfusion or _are_repeats(covariance)
     strong = vectors.T[powers > (STRONG_IN_REPEATS if repeats else STRONG) * limit][::-1]
     _subtract_components(series, strong, lambda component: _cleaned(component, prior) * filled, tissue)
     if repeats:
-        local_pca.subtract_signal(series, local_pca.faint_changes)
+        local_pca.subtract_signal(series, partial(local_pca.faint_changes, perfusion=perfusion))
     local_pca.subtract_signal(series, partial(local_pca.low_rank, redundancy=found.redundancy))
     local_pca.subtract_outliers(series)
     if repeats:

@@ -5,8 +5,8 @@ import tracemalloc
 import nibabel as nib
 import numpy as np
 import pytest
-from helpers import image_of, phantom, rician, voxels
-from scipy import ndimage
+from helpers import image_of, phantom, rician, save, voxels
+from scipy import ndimage, stats
 
 from mrsr import api
 from mrsr.io import images
@@ -130,7 +130,28 @@ def test_a_small_activation_keeps_its_size_and_makes_no_other(ratio, denoise):
         abs(found[elsewhere & ndimage.binary_dilation(patch, iterations=3)].mean())
         < 0.05 * found[patch].mean()
     )
+    # By chance, 1 voxel in 100 passes.
+    beside = ndimage.binary_dilation(patch, np.ones((7, 7, 7))) & elsewhere
+    assert (
+        np.mean(stats.ttest_ind(*(clean[beside][:, task == n] for n in (0, 1)), axis=1).pvalue < 0.01) < 0.025
+    )
     assert clean[elsewhere].std(-1).mean() < 0.5 * noisy[elsewhere].std(-1).mean()
+
+
+def test_a_perfusion_deficit_is_kept_when_the_static_signal_changes_with_the_delay(tmp_path):
+    lesion = np.zeros(SHAPE, bool)
+    lesion[9:13, 12:16, 8:12] = lesion[17:21, 19:23, 8:12] = True
+    flow = 0.015 * ANATOMY * (1 - 0.5 * lesion)
+    delays = [0.08, 0.12, 0.17, 0.23, 0.3] * 4
+    noisy = rician(
+        np.stack([2 * static * ANATOMY - label * flow for static in delays for label in (0, 1)], -1), 8
+    )
+    clean = voxels(api.Denoise()(nib.load(save(tmp_path / "sub-1_asl.nii", noisy))))
+    found, measured = (
+        (flow / (1 - 0.5 * lesion) - x[..., ::2].mean(3) + x[..., 1::2].mean(3))[lesion].mean()
+        for x in (clean, noisy)
+    )
+    assert found > 0.82 * measured
 
 
 def test_the_decay_of_four_echoes_is_kept(denoise):

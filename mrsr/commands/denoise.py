@@ -46,6 +46,7 @@ class Denoise(Command):
         runtime: Runtime = SILENT,
     ) -> None:
         checks.positive(sigma=sigma)
+        sigma = sigma and float(sigma)
         checks.choice("noise_model", noise_model, (None, *NOISE_MODELS))
         self.overrides = Overrides(kind=settings.kind(kind))
         self.sigma, self.noise_model, self.residual = sigma, noise_model, residual

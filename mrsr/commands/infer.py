@@ -21,6 +21,7 @@ from mrsr.io import files, images, naming, transforms
 from mrsr.tasks.upsample import Upsampler
 from mrsr.utils import checks
 from mrsr.utils.errors import InputError, OptionError
+from mrsr.utils.resources import SIMPLE_ITK
 from mrsr.utils.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -86,6 +87,8 @@ class Infer(Command):
         checks.positive(sigma=sigma or None)
         self.overrides = Overrides(acquisition, slice_thickness, sigma=sigma, kind=settings.kind(kind))
         self.runtime, self.upsampler = runtime, Upsampler(str(model), runtime)
+        if self.register or self.guide:
+            self.upsampler.budget.keep("SimpleITK", SIMPLE_ITK)
         grid = self.like and (self.like.shape, self.like.affine.round(3).tolist())
         self.settings_hash = settings.hashed(
             self.upsampler.provenance.method_record(),
@@ -120,6 +123,7 @@ class Infer(Command):
         target = there = self._target(volume.grid, name)
         matrix = self.transform.between(target, volume.grid) if self.transform else None
         if self.register:
+            self.upsampler.budget.reserve(self.register.values(volume))
             matrix = self.register.align(volume, overrides)
         if matrix is not None:
             there = Grid(target.shape, matrix @ target.affine)

@@ -1,5 +1,6 @@
 """`mrsr register`, without the files."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from mrsr.image.kind import Kind
 from mrsr.image.volume import Volume
 from mrsr.io import files
 from mrsr.utils.errors import InputError, concerning
+
+COPIES = 9  # of each scan, while they are aligned
 
 
 class Register:
@@ -38,6 +41,10 @@ class Register:
         """The same for a volume. `path` is where it came from."""
         with concerning(files.describe(path or "the image")):
             return self.align(volume, Overrides(named_kind=named_kind(path)))
+
+    def values(self, volume: Volume) -> int:
+        """How many `align` holds at once."""
+        return sum(each.data.size + COPIES * prod(each.grid.shape) for each in (self.fixed, volume))
 
     def align(self, volume: Volume, overrides: Overrides) -> np.ndarray:
         from mrsr.registration import contrasts  # only now, since SimpleITK is slow to load

@@ -54,7 +54,7 @@ class Uncertainty(Infer):
         reference: Any = None,
         **options: Any,
     ) -> None:
-        checks.within("seed", seed, *checks.SEEDS)
+        checks.within("seed", seed := int(seed), *checks.SEEDS)
         checks.positive(blocks=blocks)
         perturbs = strengths is not None or repeats is not None
         strengths = checks.fractions("strengths", STRENGTHS if strengths is None else strengths)

@@ -102,6 +102,8 @@ class Provenance:
             return "resampled as labels; give --kind magnitude if it is a scan"
         if not (self.acquisition and self.assumed_from):
             return ""
+        if self.kind is Kind.SIGNED and self.acquisition.profiles == (SMOOTH,) * 3:
+            return "a CT or a smooth or noisy signed map: only interpolated, unless --acquisition is given"
         words = (
             f"assumed {self.profiles()} from {self.assumed_from}, and noise of {self.acquisition.noise:.3g}"
         )

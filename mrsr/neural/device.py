@@ -14,7 +14,7 @@ from mrsr.utils.errors import InputError
 log = logging.getLogger(__name__)
 
 # The memory that torch takes once it has run a network. A build for GPUs loads their libraries in any case.
-TORCH_MEMORY = (480 if torch.version.cuda or torch.version.hip else 192) * 2**20
+TORCH_MEMORY = (590 if torch.version.cuda or torch.version.hip else 192) * 2**20
 # Only CUDA's caching allocator raises OutOfMemoryError. These are the words of the CPU's allocator on Unix
 # and Windows, of CUDA itself, cuBLAS and cuDNN, and of MPS.
 OUT_OF_MEMORY = re.compile(

@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from mrsr.image import kernels, output_grid, prior, quality, resampling, separable
+from mrsr.image import background, kernels, output_grid, prior, quality, resampling, separable
 from mrsr.image.acquisition import MAX_FACTOR, SMOOTH, AcquisitionParameters, Profile
 from mrsr.image.grid import ALIKE, Grid, Sampling, samplings
 from mrsr.image.intensity import Normalised, Scale
@@ -34,8 +34,15 @@ class InverseProblem:
     """
 
     def __init__(
-        self, scan: np.ndarray, source: Grid, target: Grid, parameters: AcquisitionParameters
+        self,
+        scan: np.ndarray,
+        source: Grid,
+        target: Grid,
+        parameters: AcquisitionParameters,
+        wild: np.ndarray | None = None,
     ) -> None:
+        """The voxels that are `wild` would ring through the rest, so they are only interpolated."""
+        given, scan = scan, scan if wild is None else background.continued(scan, wild)
         self.target, self.scale = target, Scale.from_data(scan)
         box, source = _around(source, target)
         fine = _covering(source, target)
@@ -43,6 +50,9 @@ class InverseProblem:
         scan, self.source, fine = turn.data(scan[box]), turn.grid(source), turn.grid(fine)
         normalised = Normalised.from_scan(scan, self.scale)
         self.excess = normalised.excess  # only interpolated
+        if wild is not None:
+            left = turn.data(given[box]) - scan
+            self.excess = left / np.float32(self.scale.span) + (0 if self.excess is None else self.excess)
         self.fine, profiles = fine, [parameters.profiles[axis] for axis in turn.order]
         bands = np.array(parameters.bands)[list(turn.order)]
         scan, coarse = _matched(normalised.data, self.source, fine, profiles, bands)
@@ -88,6 +98,15 @@ def values(source: Grid, target: Grid, copies: int) -> int:
     placed = Orientation.nearest(target.indices_in(fine)).grid(target).matches(fine)
     # Resampling holds the solution, and scipy a padded copy and its spline's coefficients in float64.
     return prod(fine.shape) * (copies + (0 if placed else 5))
+
+
+def reached(source: Grid, target: Grid) -> np.ndarray | None:
+    """Which of the target's voxels a solution is put on; None, if all."""
+    fine = _covering(source, target)
+    low, high = target.extent_in(fine)
+    if (low > -1).all() and (high < fine.shape).all():
+        return None
+    return resampling.covered(np.ones(fine.shape, bool), fine, target)
 
 
 def _around(source: Grid, target: Grid) -> tuple[tuple[slice, ...], Grid]:

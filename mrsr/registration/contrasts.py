@@ -11,6 +11,7 @@ from mrsr.registration import refinement, rigid
 from mrsr.registration.refinement import Alignment
 from mrsr.utils.errors import InputError
 
+DIM = 0.6  # of the brightest volume's mean
 LEVELS = np.array([22, 45, 90])  # voxels across the field of view, in each round of the search
 # Two contrasts of one head share a fifth of their detail or more; those of two heads, under a tenth.
 # Thick slices in two planes are compared blurred, and then agree more.
@@ -20,7 +21,7 @@ MIN_AGREEMENT = (0.0, 2.0), (0.12, 0.2)
 
 def align(slices: Volume, other: Volume, smooth: bool = False) -> Alignment:
     """The search starts where the headers say, and failing that with the two centres of mass together."""
-    slices, other = (replace(v, data=v.frames[v.first_filled]) for v in (slices, other))
+    slices, other = (replace(v, data=_clearest(v)) for v in (slices, other))
     if not (np.ptp(slices.data) and np.ptp(other.data)) or min(*slices.grid.shape, *other.grid.shape) < 4:
         raise InputError("a blank image, or one under 4 voxels thick, cannot be aligned")
     side = rigid.field_of_view(slices, other)
@@ -46,6 +47,12 @@ def register(fixed: Volume, moving: Volume) -> np.ndarray:
     if moving.grid.voxel.max() > fixed.grid.voxel.max():
         return np.linalg.inv(align(moving, fixed).matrix)
     return align(fixed, moving).matrix
+
+
+def _clearest(volume: Volume) -> np.ndarray:
+    """The first volume that is not dim, as a diffusion-weighted one or a perfusion difference is."""
+    levels = np.array([np.abs(frame[::2, ::2]).mean() for frame in volume.frames])
+    return volume.frames[int(np.argmax(levels >= DIM * levels.max()))]
 
 
 def _centre(volume: Volume) -> np.ndarray:

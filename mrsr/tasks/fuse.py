@@ -23,6 +23,7 @@ from mrsr.physics.stack import Stack, field_of_view, unpadded
 from mrsr.registration.intensity import levelled
 from mrsr.tasks.upsample import Upsampler
 from mrsr.utils.errors import InputError, concerning
+from mrsr.utils.resources import SIMPLE_ITK
 from mrsr.utils.runtime import Runtime
 
 MIN_SLICES, MIN_PIXELS = 3, 12
@@ -49,6 +50,7 @@ class Fuser:
         from mrsr.neural.fusion.prior import Prior
 
         self.upsampler, self.motion, self.budget = upsampler, motion, upsampler.budget
+        self.budget.keep("SimpleITK", SIMPLE_ITK)
         self.prior = Prior(registry.locate(registry.DENOISER), runtime, self.budget)
         weights = "".join(registry.identity(name)[1] for name in (upsampler.model, registry.DENOISER))
         model = f"{upsampler.model}+{registry.DENOISER}"

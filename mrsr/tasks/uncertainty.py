@@ -18,7 +18,7 @@ from mrsr.image.intensity import Scale
 from mrsr.image.volume import Volume
 from mrsr.physics.inverse_problem import InverseProblem
 from mrsr.tasks import heavy_noise
-from mrsr.tasks.upsample import GUIDED_COPIES, Named, Upsampler
+from mrsr.tasks.upsample import GUIDED_COPIES, Named, Upsampler, posed
 from mrsr.utils import moments
 from mrsr.utils.errors import InputError
 from mrsr.utils.progress import bar
@@ -104,9 +104,7 @@ class UncertaintyEstimator:
         if self.method == "flips":
             estimate, deviation = self._flips(scan, source, target, blurred)
         else:
-            estimate, deviation = self._network(
-                InverseProblem(scan, source, target, blurred), guide if same else None
-            )
+            estimate, deviation = self._network(posed(scan, source, target, blurred), guide if same else None)
         if self.method == "predicted" and parameters.removed:
             np.hypot(deviation, np.float32(heavy_noise.error(parameters)), out=deviation)
         if same:

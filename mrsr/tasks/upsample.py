@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mrsr import registry
-from mrsr.estimation import acquisition, noise
+from mrsr.estimation import acquisition, noise, wild_air
 from mrsr.estimation.acquisition import KSPACE, Overrides
 from mrsr.estimation.content import Content
 from mrsr.image import labels, output_grid, resampling
@@ -18,6 +18,7 @@ from mrsr.image.acquisition import SMOOTH, UNFILTERED_KINDS, AcquisitionParamete
 from mrsr.image.grid import Grid
 from mrsr.image.intensity import Scale
 from mrsr.image.kind import Kind
+from mrsr.image.orientation import Orientation
 from mrsr.image.provenance import Provenance, RecordedAcquisition
 from mrsr.image.quality import Quality, sample
 from mrsr.image.volume import Volume
@@ -82,7 +83,7 @@ class Upsampler:
             return labels.onto(volume, target, provenance)
         if self.model in registry.INTERPOLATORS:
             self.reserve(volume, target, copies=1)
-            interpolated = partial(resampling.onto, source=volume.grid, target=target, method=self.model)
+            interpolated = partial(_interpolated, source=volume.grid, target=target, method=self.model)
             return content.restored(
                 content.continued(content.standard()).map(interpolated, target, provenance)
             )
@@ -118,11 +119,17 @@ class Upsampler:
         # The estimators know a mask by its zeros.
         masked = content.standard()
         parameters = acquisition.resolve(masked, overrides)
+        # The volumes of a series share their profiles, but not their noise.
+        levels = [
+            parameters.noise
+            if number == masked.first_filled or not parameters.noise or overrides.sigma
+            else noise.level(scan, masked.grid)
+            for number, scan in enumerate(masked.frames)
+        ]
         if parameters.origin is not Origin.OPTIONS:
-            parameters = (
-                UNFAMILIAR if _is_unfamiliar(parameters, masked, content) else self._suited(parameters)
-            )
-        parameters = replace(parameters, rician=content.kind is not Kind.MAP)
+            parameters = UNFAMILIAR if _is_unfamiliar(levels, masked, content) else self._suited(parameters)
+        fitted = content.kind is not Kind.MAGNITUDE
+        parameters = replace(parameters, rician=content.kind is not Kind.MAP, fitted=fitted)
         first = masked.frames[masked.first_filled]
         bright = Scale.from_data(first[sample(first.shape)]).bright
         provenance = replace(
@@ -132,18 +139,15 @@ class Upsampler:
             assumed_from=parameters.origin,
             bands=parameters.bands if min(parameters.bands) < 1 else None,
         )
-        # The volumes of a series share their profiles, but not their noise.
-        each = [
-            parameters
-            if number == masked.first_filled or not parameters.noise or overrides.sigma
-            else replace(parameters, noise=noise.level(scan, masked.grid))
-            for number, scan in enumerate(masked.frames)
-        ]
+        each = [parameters if parameters.unfamiliar else replace(parameters, noise=n) for n in levels]
         size = prod(masked.grid.shape)
         denoises = self.learnt and content.kind is not Kind.SIGNED and size > noise.MIN_SIDE**3
         if denoises and (noisy := heavy_noise.found_in(masked, each)):
             denoise = partial(
-                self.denoiser, sigma=overrides.sigma, model=None, overrides=Overrides(kind=content.kind)
+                self.denoiser,
+                sigma=overrides.sigma,
+                model=None,
+                overrides=Overrides(kind=content.kind, perfusion=overrides.perfusion),
             )
             masked, each, misfit = heavy_noise.reduced(masked, each, noisy, denoise)
             provenance = provenance.measuring(misfit_percent=misfit)
@@ -189,10 +193,10 @@ class Upsampler:
     ) -> tuple[np.ndarray, Quality]:
         """The same, with its misfit and error if it is `measured` and was more than interpolated."""
         if self.model in registry.INTERPOLATORS:
-            return resampling.onto(scan, source, target, self.model), Quality()
+            return _interpolated(scan, source, target, self.model), Quality()
         if parameters.unfamiliar:
-            return resampling.onto(scan, source, target, "spline"), Quality()
-        problem = InverseProblem(scan, source, target, parameters)
+            return _interpolated(scan, source, target, "spline"), Quality()
+        problem = posed(scan, source, target, parameters)
         if not problem.operator.sampled_axes:
             return problem.image(problem.scan), Quality()
         if measured and self.learnt:
@@ -223,6 +227,18 @@ class Upsampler:
         return solution
 
 
+def posed(scan: np.ndarray, source: Grid, target: Grid, parameters: AcquisitionParameters) -> InverseProblem:
+    turn = Orientation.thickest_last(source)
+    wild = wild_air.region(turn.data(scan)) if parameters.fitted else None
+    return InverseProblem(scan, source, target, parameters, None if wild is None else turn.inverse.data(wild))
+
+
+def _interpolated(scan: np.ndarray, source: Grid, target: Grid, method: str) -> np.ndarray:
+    """It reaches no further past the scan than a solver's image does."""
+    image, reached = resampling.onto(scan, source, target, method), inverse_problem.reached(source, target)
+    return image if reached is None else image * reached
+
+
 def _wiener(scan: np.ndarray, operator: SeparableOperator) -> np.ndarray:
     """The operator's ridge suits a first estimate that a network will sharpen. Alone, it would blur."""
     return replace(operator, noise=operator.noise / 2).wiener(scan)
@@ -243,13 +259,13 @@ def _for_blind(parameters: AcquisitionParameters) -> AcquisitionParameters:
     return replace(parameters, profiles=profiles)
 
 
-def _is_unfamiliar(parameters: AcquisitionParameters, volume: Volume, content: Content) -> bool:
+def _is_unfamiliar(levels: list[float], volume: Volume, content: Content) -> bool:
     """A t-map's noise is a part of what it says, and a CT's bone would ring through its soft tissue."""
     return content.kind is Kind.SIGNED and (
         content.is_ct
         or (
             not acquisition.recorded(volume).noise
-            and heavy_noise.is_in(volume.frames[volume.first_filled], parameters)
+            and any(map(heavy_noise.is_in, volume.frames, levels, strict=True))
         )
     )
 

@@ -91,6 +91,9 @@ def _cgroups() -> Iterator[Path]:
 
 
 TILE_MEMORY = 3 * 2**29  # bytes of activations; larger tiles are no faster on a CPU
+LEAST_TILE = 96 * 2**20  # a network keeps room for this; smaller tiles are nearly all overlap
+TILE_COPIES = 3  # activations are counted roughly, and freed memory lingers
+SIMPLE_ITK = 96 * 2**20
 LIBRARIES = 96 * 2**20  # bytes of Python, numpy, scipy and nibabel
 
 
@@ -102,12 +105,17 @@ class Budget:
 
     def __init__(self, max_memory: int | None) -> None:
         self.limit = min(max_memory or memory(), memory())
-        self.fixed = self.held = LIBRARIES  # `fixed` is the part that no scan's size changes
+        self.held, self.kept = LIBRARIES, {"libraries": LIBRARIES}
 
-    def keep(self, size: int) -> None:
-        """Count memory that stays in use from job to job, such as a library's or a network's."""
-        self.fixed += size
-        self.held += size
+    def keep(self, name: str, size: int) -> None:
+        """Count, once, memory that stays in use from job to job, such as a library's or a network's."""
+        self.held += size - self.kept.get(name, 0)
+        self.kept[name] = size
+
+    @property
+    def fixed(self) -> int:
+        """The part that no scan's size changes."""
+        return sum(self.kept.values())
 
     def reserve(self, values: int) -> None:
         """Begin a job that holds this many float32 values, or refuse it before any is allocated."""
@@ -121,5 +129,5 @@ class Budget:
 
     @property
     def tile(self) -> int:
-        """In bytes. A third of what is left: activations are counted roughly, and freed memory lingers."""
-        return min(TILE_MEMORY, (self.limit - self.held) // 3)
+        """In bytes."""
+        return min(TILE_MEMORY, LEAST_TILE + (self.limit - self.held) // TILE_COPIES)

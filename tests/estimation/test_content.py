@@ -124,3 +124,21 @@ def test_phase_is_refused_unless_it_is_called_unwrapped(name, fields, tmp_path):
         with pytest.raises(api.InputError, match="phase image"):
             refusing(phase)
     assert api.Infer("spline", kind="signed")(phase).shape == (30, 34, 42)
+
+
+def test_phase_that_follows_its_magnitude_in_one_file_is_refused():
+    with pytest.raises(api.InputError, match="phase image"):
+        run("spline", np.stack([TISSUE, np.angle(np.exp(0.5j * RADIUS))], -1))
+
+
+def test_a_noisy_difference_is_only_interpolated_behind_a_clean_volume_too(rng):
+    difference = TISSUE / 20 - 10 + rng.normal(0, 8, TISSUE.shape)
+    series = np.stack([TISSUE, difference], -1)
+    np.testing.assert_allclose(run("lean", series), run("spline", series), atol=0.01)
+
+
+@pytest.mark.parametrize("model", ["spline", "wiener"])
+def test_a_larger_grid_is_background_beyond_the_scan(model):
+    like = image_of(np.zeros((30, 34, 62)), nib.affines.from_matvec(np.eye(3), [0, 0, -11]))
+    filled = np.flatnonzero(voxels(api.Infer(model, like=like)(image_of(TISSUE, THICK))).any((0, 1))) - 11
+    assert filled[0] in (-2, -1) and filled[-1] in (40, 41)

@@ -30,6 +30,11 @@ def test_its_values_and_a_small_lesion_are_kept(command):
     assert result[LESION].mean() - 70 > 17
 
 
+def test_its_air_does_not_ring_through_the_tissue():
+    restored = api.Infer(factor=(2, 2, 1), acquisition="kspace")(image_of(t2_map(), THICK))
+    assert voxels(restored)[::2, ::2][MATTER].std() < 1.2 * t2_map()[MATTER].std()
+
+
 def test_its_air_is_zeroed_and_its_tissue_is_not():
     zeroed = wild_air.zeroed(t2_map())
     assert zeroed[RADIUS < 12].all()

@@ -24,6 +24,11 @@ def test_a_large_movement_between_contrasts_is_recovered(degrees, millimetres):
     assert np.degrees(Rotation.from_matrix(error[:3, :3]).magnitude()) < 0.3
 
 
+def test_a_series_is_aligned_by_its_first_volume_that_is_not_dim():
+    series = np.stack([rician(T2.get_fdata() * gain, 4) for gain in (0, 1)], -1)
+    np.testing.assert_allclose(api.Register(T1)(image_of(series, T2.affine)), np.eye(4), atol=0.3)
+
+
 def test_a_scan_of_something_else_and_a_mask_are_refused():
     with pytest.raises(api.InputError, match="alignment failed"):
         api.Register(T1)(image_of(rician(phantom((80, 90, 28)), 10), T2.affine))

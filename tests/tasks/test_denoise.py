@@ -10,7 +10,6 @@ from skimage.restoration import denoise_nl_means
 
 from mrsr import api
 from mrsr.io import images
-from mrsr.tasks.denoise import Denoiser
 
 TOP = 254  # Colin27's maximum, which noise is a percentage of
 
@@ -176,11 +175,11 @@ def test_small_lesions_are_kept(contrast, brain, net):
     assert 0.7 < (with_it - without)[lesion[near]].mean() / contrast < 1.15
 
 
-def test_small_tiles_leave_no_seam(brain, net):
+def test_small_tiles_leave_no_seam(brain, net, monkeypatch):
     noisy = rician(brain.data[:16], 10)
-    fixed = Denoiser("net", api.Runtime(), 1).budget.fixed
-    tiled = voxels(api.Denoise(runtime=api.Runtime(max_memory=fixed + 2**23))(image_of(noisy)))
     whole = net(noisy)
+    monkeypatch.setattr("mrsr.utils.resources.TILE_MEMORY", 2**21)
+    tiled = net(noisy)
     assert 0 < np.std(tiled - whole) < 0.03 * np.std(whole - brain.data[:16])
 
 
@@ -202,3 +201,8 @@ def test_training_makes_a_denoiser_that_only_denoise_takes(scans, tmp_path, out)
 def test_cuda_agrees_with_the_cpu(brain):
     noisy = image_of(rician(brain.data, 10))
     assert psnr(*(voxels(api.Denoise(runtime=api.Runtime(d))(noisy)) for d in ("cuda", "cpu"))) > 55
+
+
+def test_sigma_may_be_a_numpy_number():
+    noisy = image_of(rician(phantom((12, 12, 12)), 10))
+    assert api.Denoise("patch-pca", sigma=np.float32(10))(noisy).shape == noisy.shape

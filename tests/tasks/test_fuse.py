@@ -1,3 +1,5 @@
+import json
+
 import nibabel as nib
 import numpy as np
 import pytest
@@ -89,6 +91,13 @@ def test_strong_shading_does_not_pass_for_another_person(fuse, stacks, alone):
     shaded = cut(1)
     voxels(shaded)[...] *= 10 ** (world(shaded.shape, shaded.affine)[..., 0] / 44)
     assert error(voxels(fuse([stacks[0], shaded]))) < error(alone)
+
+
+def test_a_very_noisy_stack_is_not_deformed_and_does_no_harm(fuse, stacks, alone):
+    fused = fuse([stacks[0], cut(1, noise=0.07)])
+    record = json.loads(fused.header.extensions[0].content.rstrip(b"\0"))["mrsr"]
+    assert record["stacks"][1]["warp_mm"] == 0
+    assert error(voxels(fused)) < error(alone)
 
 
 def test_slabs_need_overlap_only_the_first_stack(fuse, stacks, alone):

@@ -64,11 +64,12 @@ def test_windows_has_the_whole_machine(job, monkeypatch):
     assert job() == (64, psutil.virtual_memory().total)
 
 
-def test_what_is_kept_counts_in_every_job():
+def test_what_is_kept_counts_once_in_every_job():
     budget = resources.Budget(resources.LIBRARIES + 100 * MB)
-    budget.keep(60 * MB)
+    for _ in range(2):
+        budget.keep("torch", 60 * MB)
     budget.reserve(5 * MB)
-    assert budget.tile == 20 * MB // 3
+    assert budget.tile == resources.LEAST_TILE + 20 * MB // 3
     with pytest.raises(InputError, match="allow more memory"):
         budget.reserve(11 * MB)
 

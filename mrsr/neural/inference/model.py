@@ -14,7 +14,7 @@ from mrsr.neural.inference import checkpoint, foreground, tiling
 from mrsr.neural.inference.wrappers import WRAPPERS
 from mrsr.neural.networks.conditioning import Conditioning
 from mrsr.utils.progress import bar
-from mrsr.utils.resources import Budget, return_freed_memory
+from mrsr.utils.resources import LEAST_TILE, TILE_COPIES, Budget, return_freed_memory
 from mrsr.utils.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -32,8 +32,9 @@ class TiledNetwork:
         self.device = device.choose(runtime.device)
         metadata, network = checkpoint.load(path, self.device, task)
         self.network, self.wrapper = network.eval(), WRAPPERS[metadata.wrapper]
+        budget.keep("torch", device.TORCH_MEMORY + TILE_COPIES * LEAST_TILE)
         # The weights are held twice: as they are loaded, and as the convolutions take them.
-        budget.keep(device.TORCH_MEMORY + 2 * sum(weight.nbytes for weight in network.parameters()))
+        budget.keep(str(path), 2 * sum(weight.nbytes for weight in network.parameters()))
 
     def over(self, function: Callable[[tiling.Box], Tensor], cells: np.ndarray, like: Tensor) -> Tensor:
         """Blend `function` of each tile, by the foreground weights `cells`. `like` has the result's shape."""

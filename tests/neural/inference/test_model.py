@@ -13,9 +13,11 @@ from mrsr.tasks.upsample import Upsampler
 from mrsr.utils.runtime import Runtime
 
 
-def with_spare(size, model="lean"):
-    """An upsampler with this many bytes beyond what its libraries and its network take."""
-    return Upsampler(model, Runtime("cpu", Upsampler(model).budget.fixed + size))
+def with_tiles(size, model="lean"):
+    """An upsampler whose tiles may take this many bytes."""
+    upsampler = Upsampler(model, Runtime("cpu"))
+    upsampler.learnt.budget = SimpleNamespace(tile=size)
+    return upsampler
 
 
 def failing_above(voxels, error, upsample):
@@ -37,7 +39,7 @@ def failing_above(voxels, error, upsample):
 def test_small_tiles_leave_no_seam(model, kind, depth, brain):
     slab = Volume(brain.data[:depth], Grid((depth, 80, 84), brain.grid.affine))
     low = downsample.scan(slab, slab.grid.scaled(3), kind)
-    whole, tiled = (with_spare(size, model)(low, slab.grid).data for size in (2**32, 2**23))
+    whole, tiled = (with_tiles(size, model)(low, slab.grid).data for size in (2**30, 2**21))
     # Truncated k-space rings without end, so lean sees a little less of it in a tile.
     share = 0.06 if (model, kind) == ("lean", "kspace") else 0.03
     assert 0 < np.std(tiled - whole) < share * np.std(whole - slab.data)
@@ -86,7 +88,7 @@ def test_torch_and_the_weights_count_against_the_memory():
 
 
 def test_a_single_slices_tiles_fit_the_memory_once_padded(rng):
-    upsample = with_spare(2**26)
+    upsample = with_tiles(2**24)
     sizes = failing_above(np.inf, None, upsample)
     scan = Volume(rng.random((56, 56, 1), np.float32), Grid((56, 56, 1), np.diag([2, 2, 1, 1])))
     upsample(scan)

@@ -1,13 +1,13 @@
 """What a figure of slices shows: where the scans are cut, and the grey window."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
 from mrsr.image import resampling
-from mrsr.image.grid import Grid
+from mrsr.image.grid import MAX_SIDE, Grid
 from mrsr.image.intensity import AIR, Scale
 from mrsr.image.orientation import Orientation
 from mrsr.image.volume import Volume
@@ -37,6 +37,15 @@ class Section:
         shape[PLANES[plane]] = 1
         first = np.clip(centre - shape // 2, 0, grid.shape - shape)
         return cls(grid.lattice(shape, 1, first), PLANES[plane], mirrored)
+
+    def resolving(self, grids: Sequence[Grid]) -> Section:
+        """With its pixels divided until none is longer than any of the grids' voxels, in that direction."""
+        crossed = np.max(
+            [np.linalg.norm(self.sheet.indices_in(grid)[:3, :3], axis=0) for grid in grids], axis=0
+        )
+        parts = np.minimum(np.ceil(crossed - 0.05), MAX_SIDE // np.array(self.sheet.shape)).clip(1)
+        parts[self.axis] = 1
+        return replace(self, sheet=self.sheet.scaled(1 / parts))
 
     @property
     def extent(self) -> np.ndarray:
@@ -91,12 +100,14 @@ def grey_window(pictures: Sequence[np.ndarray], scale: Scale) -> tuple[float, fl
     """From the background to the brightest thing shown, so that lesions keep their texture.
 
     A scan's percentiles cannot give that, since lesions are too few of its voxels. Lone spikes do not count.
+    A signed map's reaches down to its negative clusters.
     """
-    top = 1.0
+    bottom, top = 0.0, 1.0
     for unit in map(scale.to_unit, pictures):
-        around = ndimage.maximum_filter(ndimage.median_filter(unit, 3), 3)
-        top = max(top, float(np.minimum(unit, PEAK * around).max()))
-    return scale.floor, scale.floor + scale.span * min(top, BRIGHTEST)
+        smooth = ndimage.median_filter(unit, 3)
+        top = max(top, float(np.minimum(unit, PEAK * ndimage.maximum_filter(smooth, 3)).max()))
+        bottom = min(bottom, float(smooth.min())) if scale.floor < 0 else 0
+    return scale.floor + scale.span * max(bottom, -BRIGHTEST), scale.floor + scale.span * min(top, BRIGHTEST)
 
 
 def outline(inside: np.ndarray) -> np.ndarray:

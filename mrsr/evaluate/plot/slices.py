@@ -80,13 +80,14 @@ def draw(
     scale = Scale.from_data(shown.data)
     centre = _centre(shown, scale, view, mask)
     cuts = [Section.through(shown.grid, centre, p, view.zoom, view.radiological) for p in view.planes]
+    black, white = view.window or sections.grey_window([c.cut(v) for c in cuts for _, v in scans], scale)
+    cuts = [cut.resolving([volume.grid for _, volume in scans]) for cut in cuts]
     rows = [row for cut in cuts for row in _rows(cut, scans, differences, uncertainty)]
     names = [name for name, _ in scans]
     if len(rows[0]) == 1 and len(rows) == len(cuts):  # one scan's planes read better side by side
         rows, names = [[panel for (panel,) in rows]], names * len(cuts)
     rows[0] = [panel and replace(panel, title=name) for panel, name in zip(rows[0], names, strict=True)]
-    greys, errors = ([p.picture for row in rows for p in row if p and p.is_error == e] for e in (False, True))
-    black, white = view.window or sections.grey_window(greys, scale)
+    errors = [panel.picture for row in rows for panel in row if panel and panel.is_error]
     worst = float(np.percentile(np.concatenate(errors, axis=None), 99.5)) if errors else 0
     outlines = _outlines(cuts, mask) if mask else {}
 

@@ -57,3 +57,18 @@ def test_an_outline_runs_along_the_edges_of_the_pixels():
     inside[1, 3] = True
     edges = [[[3, 1], [3, 2]], [[3, 1], [4, 1]], [[3, 2], [4, 2]], [[4, 1], [4, 2]]]
     assert sorted(sections.outline(inside).tolist()) == edges
+
+
+def test_a_scan_keeps_its_detail_beside_one_that_is_coarse_in_that_plane():
+    stripes = np.float32(np.indices((24, 24, 6))[1] % 2)
+    axial = Volume(stripes, Grid((24,) * 3, np.eye(4)).scaled((1, 1, 4)))
+    coronal = Grid((24,) * 3, np.eye(4)).scaled((1, 4, 1))
+    section = Section.through(coronal, np.array([12, 3, 13]), "axial").resolving([axial.grid, coronal])
+    np.testing.assert_array_equal(section.cut(axial), stripes[..., 0].T)
+
+
+def test_the_window_holds_a_negative_cluster(rng):
+    z = rng.standard_normal((60, 60), np.float32)
+    z[5:11, 5:11], z[40:46, 40:46] = -8, 8
+    black, white = sections.grey_window([z], Scale.from_data(z))
+    assert black < -7 and white > 7

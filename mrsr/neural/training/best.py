@@ -31,8 +31,7 @@ class BestCheckpoint:
 
     def rescore(self, score: Callable[[Network], tuple[float, float]], device: torch.device) -> None:
         """Make the file's loss comparable with those to come, if it is of other scans or patches."""
-        sizes = ("val_scans", "val_patches")
-        if self.saved and any(self.saved.get(size) != self.state.about[size] for size in sizes):
+        if self.saved and self.saved.get("val_checksum") != self.state.about["val_checksum"]:
             loss, gain = score(checkpoint.load(self.path, device, self.state.recipe.task)[1])
             self.saved |= {"val_loss": loss, "val_gain_db": gain}
 

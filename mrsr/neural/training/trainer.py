@@ -66,6 +66,7 @@ def train(request: Request, entries: Sequence[Entry], runtime: Runtime) -> int:
             "train_scans": len(train_set),
             "val_scans": len(val_set),
             "val_patches": validation.count,
+            "val_checksum": float(f"{validation.checksum:.6g}"),
             "device": processes.device.type,
         }
         if processes.rank == 0:
@@ -141,7 +142,14 @@ def _state(request: Request, outputs: Outputs, where: torch.device) -> State:
                     raise InputError(
                         f"its run has --{fixed} {was}; to change that, start from it with --init"
                     )
+            if request.init and not state.about["init"]:
+                raise InputError("its run began with no --init; leave that out, or choose another --out")
             state.revise(request.overrides)
+    elif request.resume and request.out.exists():
+        raise InputError(
+            f"{outputs.state}: it is missing, so the run cannot be resumed; "
+            f"to go on from its weights, give --init {request.out} and another --out"
+        )
     elif request.out.exists():
         raise InputError(
             f"{request.out}: it exists; continue its run with --resume, or remove it to start anew"

@@ -37,8 +37,9 @@ class Validation:
         self.entries, self.dataset, self.recipe, self.device = entries, dataset, recipe, device
         self.count = count
         self.kept: list[Batch] = []
-        voxels = 0
+        self.checksum, voxels = 0.0, 0  # by which a resumed run knows that the patches have changed
         for batch in self._batches():
+            self.checksum += batch.initial.double().sum().item()
             voxels += batch.initial.numel()
             self.kept = [*self.kept, batch] if voxels <= KEPT_VOXELS else []
 

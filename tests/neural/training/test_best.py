@@ -2,6 +2,7 @@ import logging
 import shutil
 
 import pytest
+from helpers import phantom, save
 
 from mrsr.neural.inference import checkpoint
 from mrsr.neural.training.validation import Validation
@@ -47,3 +48,19 @@ def test_losses_on_other_patches_are_not_compared(train, run, losses):
     train(steps=1)
     train(steps=2, validation_patches=3)
     assert saved_step(run) == 2
+
+
+def test_losses_on_other_scans_are_not_compared(train, run, losses, tmp_path):
+    losses += [2, 1, 8, 7]
+    save(tmp_path / "a.nii", phantom())
+    (manifest := tmp_path / "scans.csv").write_text("path,subject,split\na.nii,a,train\nb.nii,b,val\n")
+    for steps in (1, 2):
+        save(tmp_path / "b.nii", phantom(seed=steps))
+        train(manifest, steps=steps)
+    assert saved_step(run) == 2
+
+
+def test_a_checkpoint_without_its_state_is_kept_to_start_from(train, run, narrow):
+    shutil.copy(narrow, run)
+    with pytest.raises(InputError, match=r"state.safetensors: it is missing.*--init"):
+        train(steps=1)

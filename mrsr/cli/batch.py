@@ -112,6 +112,8 @@ class Scans:
         if self.out_dir is None:
             return Outcome({jobs[0].source: runner.one(jobs[0], convert, policy)}, [])
         files.make_folder(self.out_dir)
+        if not self.skip_existing:
+            files.check_permitted(self.out_dir)
         outcome = Outcome({}, [])
         results = runner.many(jobs, convert, command.settings_hash, policy)
         for job, result in bar(results, total=len(jobs), unit="scan", quiet=options.is_quiet(), leave=True):

@@ -40,7 +40,7 @@ def at_named_output(target: str, source: str, force: bool) -> Provenance | None:
 def check_as_written(earlier: Provenance, target: str) -> None:
     """A mask or a defaced copy often keeps the header of the output that it came from."""
     if earlier.rewritten:
-        raise InputError(f"{target}: another tool has written it, with a header of mrsr's; {REMEDY}")
+        raise InputError(f"{target}: another tool or a pipe wrote it, with a header of mrsr's; {REMEDY}")
 
 
 def check_same_sort(earlier: Provenance, new: Provenance, target: str) -> None:

@@ -68,6 +68,13 @@ def check_writable(target: Location) -> None:
         raise InputError(f"{target}: this is a folder; name a file")
     if not path.parent.is_dir():
         raise InputError(f"{target}: the folder {path.parent} does not exist")
+    if not is_stream(target):
+        check_permitted(path.parent)
+
+
+def check_permitted(folder: Path) -> None:
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"{folder}: you may not write in this folder; choose another")
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import io
 import logging
 import struct
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from mrsr.utils.errors import DamagedError, InputError, concerning
 MAX_EXTRA_BYTES = 2**26  # of extensions before the voxels, or of a trailer after them
 CHUNK = 2**18  # stays in the cache
 START = 544  # bytes that hold any streamed header
+PARSING = threading.RLock()
 GZIP_FAULTS: Any = (EOFError, igzip.BadGzipFile, isal_zlib.error)
 
 
@@ -40,18 +42,24 @@ def opened(source: Location) -> Iterator[IO[bytes]]:
 @contextmanager
 def parsing(part: str = "the header") -> Iterator[None]:
     """Silence nibabel's remarks on files that it can mend, and report those that it cannot."""
-    level = nib.imageglobals.logger.level
-    nib.imageglobals.logger.setLevel(logging.CRITICAL + 1)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        # Both settings are the whole process's, so two threads would each put back the other's.
+        with PARSING, warnings.catch_warnings(action="ignore"), _silenced(nib.imageglobals.logger):
             yield
     except InputError, MemoryError:
         raise
     # Each format's parser has errors of its own, and lets those of its libraries through.
     except Exception as error:
         raise InputError(f"{part} is damaged ({' '.join(str(error).split())})") from error
+
+
+@contextmanager
+def _silenced(logger: logging.Logger) -> Iterator[None]:
+    before, logger.disabled = logger.disabled, True
+    try:
+        yield
     finally:
-        nib.imageglobals.logger.setLevel(level)
+        logger.disabled = before
 
 
 def copy(stream: IO[bytes], buffer: IO[bytes], limit: int) -> None:

@@ -2,8 +2,8 @@
 
 import io
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from math import prod
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 
 import nibabel as nib
 import numpy as np
-from isal import igzip
+from isal import isal_zlib
 from nibabel.spatialimages import SpatialImage
 
 from mrsr.image.grid import Grid, triple
@@ -67,8 +67,13 @@ def read_grid(source: Location, max_memory: int | None = None) -> Grid:
     name = files.describe(source)
     if path := formats.by_name(source):
         return grid_of_image(_loaded(path, name, max_memory), name)
-    with formats.opened(source) as stream, parsing():
-        return header.grid_of(header.as_nifti(formats.read_header(stream)[2]), name)
+    with formats.opened(source) as stream:
+        stored = formats.read_header(stream)[2]
+        if files.is_stream(source):
+            # Its writer would be killed, and fail the pipeline.
+            formats.copy(stream, io.BytesIO(), _size(stored) + formats.MAX_EXTRA_BYTES)
+        with parsing():
+            return header.grid_of(header.as_nifti(stored), name)
 
 
 def read_provenance(path: Location, verify: bool = False) -> Provenance | None:
@@ -112,6 +117,7 @@ def from_image(image: Any, name: str, max_memory: int | None = None) -> Volume:
     check_image(image, name)
     with concerning(name):
         _check(image.header)
+        _check_type(np.dtype(getattr(image.dataobj, "dtype", float)))  # the header may be another array's
         _reserve(image.header, max_memory, in_place=not nib.is_proxy(image.dataobj))
     if isinstance(source := getattr(image.dataobj, "file_like", None), str):
         # nibabel stops at the last voxel, so it never sees a wrong checksum.
@@ -137,15 +143,19 @@ def _check(stored: Any) -> int:
     """Refuse what is not a scalar image within the limits; return its number of values."""
     with parsing():
         dtype, shape = stored.get_data_dtype(), tuple(int(n) for n in stored.get_data_shape())
-    if dtype.kind == "c":
-        raise InputError("the voxels are complex; give the magnitude image")
-    if dtype.kind not in "iuf":
-        raise InputError("the voxels are RGB or of an unknown type; give a single-channel image")
+    _check_type(dtype)
     if len(shape) < 2 or min(shape) < 1 or prod(shape[3:]) > max(shape[3:5], default=1):
         raise InputError(f"the shape is {triple(shape)}; give a 2D slice, a 3D volume or a 4D series")
     if prod(shape) > MAX_VALUES:
         raise InputError(f"a shape of {triple(shape)} is past the limit of {MAX_VALUES:,} values")
     return prod(shape)
+
+
+def _check_type(dtype: np.dtype) -> None:
+    if dtype.kind == "c":
+        raise InputError("the voxels are complex; give the magnitude image")
+    if dtype.kind not in "biuf":
+        raise InputError("the voxels are RGB or of an unknown type; give a single-channel image")
 
 
 def _size(stored: Any) -> int:
@@ -191,13 +201,17 @@ def staged(volume: Volume, target: Location) -> Iterator[None]:
     with files.writing(target) as raw:
         stored, head = header.for_volume(volume, extended=raw.seekable()), io.BytesIO()
         stored.write_to(head)
-        # With no name and no time in it, equal data gives equal bytes.
-        with igzip.IGzipFile("", "wb", GZIP_LEVEL, raw, mtime=0) if zipped else nullcontext(raw) as stream:
-            stream.write(head.getvalue())
-            for part in checksum.stored(volume, stored.get_data_dtype()):
-                stream.write(part)
+        parts = chain([head.getbuffer()], checksum.stored(volume, stored.get_data_dtype()))
+        raw.writelines(_gzipped(parts) if zipped else parts)
         raw.flush()
         yield
+
+
+def _gzipped(parts: Iterable[memoryview]) -> Iterator[bytes]:
+    """With no name and no time in it, so that equal data gives equal bytes."""
+    compressor = isal_zlib.compressobj(GZIP_LEVEL, wbits=16 + isal_zlib.MAX_WBITS)
+    yield from map(compressor.compress, parts)
+    yield compressor.flush()
 
 
 def check_target(target: Location) -> None:

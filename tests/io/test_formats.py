@@ -1,4 +1,7 @@
 import shutil
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import nibabel as nib
@@ -6,7 +9,7 @@ import numpy as np
 import pytest
 from helpers import OBLIQUE, phantom
 
-from mrsr.io import images
+from mrsr.io import formats, images
 from mrsr.utils.errors import InputError
 
 SAMPLES = Path(nib.__file__).parent / "tests/data"
@@ -73,3 +76,14 @@ def test_a_pairs_wrong_checksum_is_refused(tmp_path):
     voxels.write_bytes(voxels.read_bytes()[:-8] + bytes(8))
     with pytest.raises(InputError, match="gzip data"):
         images.read(tmp_path / "example4d+orig.HEAD")
+
+
+def test_threads_that_parse_leave_warnings_as_they_were():
+    def parse(seconds):
+        with formats.parsing():
+            time.sleep(seconds)
+
+    before = list(warnings.filters)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(parse, (0.05, 0.1)))
+    assert warnings.filters == before and not nib.imageglobals.logger.disabled

@@ -1,4 +1,5 @@
 import gzip
+import subprocess
 
 import nibabel as nib
 import numpy as np
@@ -105,3 +106,16 @@ def test_missing_voxels_are_filled_and_counted(tmp_path, caplog):
     np.testing.assert_allclose(volume.data[2:], 7, rtol=1e-6)
     assert not volume.data[:2].any()
     assert "filled 338 voxels" in caplog.text
+
+
+def test_complex_voxels_are_refused_under_another_arrays_header():
+    image = nib.Nifti1Image(DATA * 1j, OBLIQUE, nib.Nifti1Image(DATA, OBLIQUE).header)
+    with pytest.raises(InputError, match="complex"):
+        images.from_image(image, "the image")
+
+
+def test_a_grid_is_read_from_a_pipe_without_breaking_it(tmp_path):
+    path = save(tmp_path / "large.nii", np.zeros((64, 64, 64), np.float32))
+    with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as writer:
+        assert images.read_grid(f"/dev/fd/{writer.stdout.fileno()}").shape == (64, 64, 64)
+    assert writer.returncode == 0

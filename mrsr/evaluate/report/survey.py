@@ -78,7 +78,7 @@ def _row(output: Found, inputs: Inputs | None, candidates: Sequence[Path], pictu
         if image.data.min() == image.data.max():
             row.flags.append(Flag(Level.FAULT, "blank", "Every voxel has the same value."))
         if not output.in_header or (image.provenance and image.provenance.rewritten):
-            detail = "Another tool has written the image since mrsr did."
+            detail = "Another tool has written the image since mrsr did, or saved it from a pipe."
             row.flags.append(Flag(Level.WARNING, "rewritten", detail))
     scan, is_its_own = _input(row, record, inputs, candidates) if inputs else (None, False)
     try:

@@ -19,7 +19,7 @@ FOUND = 10.0  # the weight of a block with signal against one without, which may
 RARE = 1e-5  # the chance that noise passes for an outlier
 PATTERN_BLUR = 0.8  # voxels
 # The excess of power, blurred, over which a voxel comes to follow a time course. All grey matter is perfused.
-FOLLOWS, PERFUSED = (0.5, 1.0), (0.0, 0.4)
+FOLLOWS, PERFUSED = (0.4, 0.9), (0.0, 0.4)
 SLOW = 4  # volumes to each sample of a slow time course
 
 # Takes a row of blocks; returns the signal of each that has any, by its number.

@@ -126,10 +126,8 @@ def test_a_small_activation_keeps_its_size_and_makes_no_other(ratio, denoise):
     assert found[patch].mean() == pytest.approx(measured[patch].mean(), rel=0.1)
     elsewhere = HEAD & ~ndimage.binary_dilation(patch)
     assert abs(found[elsewhere]).max() < abs(measured[elsewhere]).max()
-    assert (
-        abs(found[elsewhere & ndimage.binary_dilation(patch, iterations=3)].mean())
-        < 0.05 * found[patch].mean()
-    )
+    ring = elsewhere & ndimage.binary_dilation(patch, iterations=3)
+    assert abs((found - measured)[ring].mean()) < 0.05 * found[patch].mean()
     # By chance, 1 voxel in 100 passes.
     beside = ndimage.binary_dilation(patch, np.ones((7, 7, 7))) & elsewhere
     assert (

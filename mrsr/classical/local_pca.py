@@ -13,6 +13,7 @@ import numpy as np
 from mrsr.estimation.blocks import Blocks, gram
 from mrsr.estimation.series_noise import edge
 from mrsr.image import kernels, separable
+from mrsr.physics.noise import surprising
 from mrsr.utils import parallel
 
 FOUND = 10.0  # the weight of a block with signal against one without, which may hold too little to see it
@@ -58,10 +59,10 @@ def subtract_outliers(residual: np.ndarray) -> None:
     """The same for signal in one voxel, or in one value, which is too little for a block to show."""
     from scipy.special import chdtri
 
+    limit = np.float32(chdtri(residual.shape[3], RARE))
     for plane in np.moveaxis(residual, 2, 0):
-        for power, count in (np.square(plane).sum(2, keepdims=True), plane.shape[2]), (np.square(plane), 1):
-            limit = np.float32(chdtri(count, RARE))
-            plane *= limit / np.maximum(power, limit)
+        plane *= limit / np.maximum(np.square(plane).sum(2, keepdims=True), limit)
+        plane *= 1 - surprising(plane)
 
 
 def low_rank(row: np.ndarray, blocks: Blocks, redundancy: float) -> dict[int, np.ndarray]:

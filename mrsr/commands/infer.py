@@ -159,10 +159,11 @@ class Infer(Command):
         if self.voxel or self.like:
             return self.like or output_grid.with_voxel(grid, self.voxel)
         if (target := output_grid.default(grid)).matches(grid):
-            message = (
-                "%s: no axis is coarser than %g mm, so it is left unchanged; --factor or --voxel go finer"
+            single = grid.voxel.max() > output_grid.COARSE
+            reason = (
+                "it has only one slice" if single else f"no axis is coarser than {output_grid.COARSE:g} mm"
             )
-            log.info(message, name, output_grid.COARSE)
+            log.info("%s: %s, so it is left unchanged; --factor or --voxel go finer", name, reason)
         return target
 
 

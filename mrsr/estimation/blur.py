@@ -34,6 +34,10 @@ CAUTION = 4.0
 SMOOTH_CHANCE = 0.35  # of a Gaussian blur, from which an axis that is not a slice axis is only interpolated
 # So is one with under SHORTEST samples, and one with under SHORT unless it is clearly truncated k-space.
 SHORTEST, SHORT = 14, 20
+SPARSE = (
+    0.25,
+    0.1,
+)  # on the unit scale, what is bright; and the most of it that is 3 pixels from anything dark
 # Below this `roughness`, an axis is smoother than any that the perceptron learnt from. Within thick slices
 # a wrong guess costs the least, and across them the most.
 MIN_ROUGHNESS = {"volume": 2.05, "within slices": 1.6, "across slices": 2.35}
@@ -49,6 +53,15 @@ def profiles(scan: np.ndarray, grid: Grid) -> tuple[Profile, ...]:
     logits = _perceptron(features.gather(data, voxel))[list(turn.inverse.order), : len(CANDIDATES)]
     roughness = np.array([features.roughness(data, axis) for axis in turn.inverse.order])
     return safe(tuple(_conclude(logits, roughness, grid, axis) for axis in range(3)), grid)
+
+
+def is_sparse(scan: np.ndarray, grid: Grid) -> bool:
+    """Whether all that is bright is thin, as in an angiogram. The perceptron learnt from no such scan."""
+    slices = Orientation.thickest_last(grid).data(scan)
+    slices = Normalised.from_scan(slices[..., :: slices.shape[2] // 12 + 1]).data
+    bright = slices > SPARSE[0]
+    solid = bright[3:-3, 3:-3] & bright[6:, 3:-3] & bright[:-6, 3:-3] & bright[3:-3, 6:] & bright[3:-3, :-6]
+    return bool(solid.size and solid.sum() < SPARSE[1] * bright.sum())
 
 
 def safe(guessed: tuple[Profile, ...], grid: Grid) -> tuple[Profile, ...]:

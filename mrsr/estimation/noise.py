@@ -96,9 +96,10 @@ def _in_flat_tissue(unit: np.ndarray) -> float:
     if min(unit.shape) < 3:
         return np.inf
     cube = unit[::2, ::2, ::2]
-    mixed = np.diff(np.diff(np.diff(cube, axis=0), axis=1), axis=2)[
-        np.minimum(cube[1:, 1:, 1:], cube[:-1, :-1, :-1]) > AIR
-    ]
+    corners = cube[1:, 1:, 1:], cube[:-1, :-1, :-1]
+    # Clipped tissue is flat too.
+    tissue = (np.minimum(*corners) > AIR) & (np.maximum(*corners) < cube.max())
+    mixed = np.diff(np.diff(np.diff(cube, axis=0), axis=1), axis=2)[tissue]
     return 3 * float(np.quantile(np.abs(mixed), 0.2)) if mixed.any() else np.inf
 
 

@@ -55,6 +55,6 @@ class AcquisitionParameters:
     origin: Origin
     bands: tuple[float, ...] = (1.0, 1.0, 1.0)  # the share of each axis's spectrum that is not zero-filled
     rician: bool = True  # the noise raises the mean, unless the scan has negative values
-    fitted: bool = False  # a map, whose air may be random
+    fitted: bool = False  # a map, whose air may be random, and whose values may be negative
     removed: float = 0.0  # noise that a denoiser has already taken out
     unfamiliar: bool = False  # the image is unlike any scan that a model knows

@@ -9,7 +9,7 @@ import numpy as np
 from mrsr.image import background, kernels, output_grid, prior, quality, resampling, separable
 from mrsr.image.acquisition import MAX_FACTOR, SMOOTH, AcquisitionParameters, Profile
 from mrsr.image.grid import ALIKE, Grid, Sampling, samplings
-from mrsr.image.intensity import Normalised, Scale
+from mrsr.image.intensity import CEILING, Normalised, Scale
 from mrsr.image.orientation import Orientation
 from mrsr.physics.band_split import BandSplit
 from mrsr.physics.operators import SeparableOperator
@@ -44,6 +44,8 @@ class InverseProblem:
         """The voxels that are `wild` would ring through the rest, so they are only interpolated."""
         given, scan = scan, scan if wild is None else background.continued(scan, wild)
         self.target, self.scale = target, Scale.from_data(scan)
+        if parameters.fitted:
+            self.scale = _below_all(scan, self.scale, parameters.noise)
         box, source = _around(source, target)
         fine = _covering(source, target)
         turn = Orientation.nearest(source.affine).ascending(source.voxel / fine.voxel)
@@ -107,6 +109,16 @@ def reached(source: Grid, target: Grid) -> np.ndarray | None:
     if (low > -1).all() and (high < fine.shape).all():
         return None
     return resampling.covered(np.ones(fine.shape, bool), fine, target)
+
+
+def _below_all(scan: np.ndarray, scale: Scale, noise: float) -> Scale:
+    """A network knows that no tissue is darker than air, and would erase a signed map's negative regions."""
+    if (least := float(scan.min())) >= scale.floor:
+        return scale
+    # Lone voxels are left out, and so is how far noise reaches.
+    depth = max(2 * (scale.floor - float(resampling.blurred(scan, 1).min())), 5 * noise)
+    depth = min(depth, scale.floor - least + noise, CEILING * scale.span)
+    return Scale(scale.floor - depth, scale.span + depth)
 
 
 def _around(source: Grid, target: Grid) -> tuple[tuple[slice, ...], Grid]:

@@ -8,6 +8,8 @@ import numpy as np
 
 NEAR = 12  # sigmas: up to this signal, a magnitude's mean is summed exactly
 
+SURPRISING = 4.0, 5.0  # standard deviations; noise passes them in one voxel of 16,000, and of 1.7 million
+
 
 def add(data: np.ndarray, sigma: float, model: str, rng: np.random.Generator) -> np.ndarray:
     """Add "rician" or "gaussian" noise, whose standard deviation in each channel is `sigma`."""
@@ -56,3 +58,8 @@ def _means(coils: int) -> tuple[np.ndarray, np.ndarray]:
     return signals, np.where(
         signals < NEAR, chances @ np.array([floor(coils + k) for k in terms.tolist()]), far
     )
+
+
+def surprising(sigmas: Any) -> Any:
+    """From 0 to 1: how surely a difference of this many standard deviations is no noise. Array or tensor."""
+    return ((abs(sigmas) - SURPRISING[0]) / (SURPRISING[1] - SURPRISING[0])).clip(0, 1)

@@ -14,7 +14,7 @@ from mrsr.estimation.content import Content
 from mrsr.image import background, output_grid, resampling
 from mrsr.image.acquisition import SLICE_KINDS, SMOOTH, AcquisitionParameters, Origin, Profile
 from mrsr.image.grid import Grid
-from mrsr.image.intensity import CEILING, Normalised, Scale, without_outliers
+from mrsr.image.intensity import CEILING, Normalised, Scale, is_magnitude, without_outliers
 from mrsr.image.kind import Kind
 from mrsr.image.orientation import Orientation
 from mrsr.image.provenance import Provenance
@@ -118,13 +118,18 @@ class Fuser:
         if stack.noise <= HEAVY_NOISE:
             return stack
         clean = self.upsampler.denoiser(Volume(stack.data, stack.grid), None, None, Overrides(kind=kind))
-        return replace(stack, data=clean.data, noise=NOISE_LEFT * stack.noise)
+        return replace(stack, data=clean.data, noise=NOISE_LEFT * stack.noise, rician=False)
 
     def _upsample(self, stack: Stack, grid: Grid) -> np.ndarray:
         band = 1 / stack.profile.relative_width if stack.profile.kind == "kspace" else 1
         profiles = (KSPACE, KSPACE, stack.profile if band == 1 else KSPACE)
         known = AcquisitionParameters(
-            profiles, stack.noise, Origin.OPTIONS, (1, 1, band), rician=stack.rician
+            profiles,
+            stack.noise,
+            Origin.OPTIONS,
+            (1, 1, band),
+            rician=stack.rician,
+            fitted=not is_magnitude(stack.data),
         )
         image = self.upsampler.frame(stack.data, stack.grid, grid, known)
         masked = background.region(stack.data == 0, stack.grid)

@@ -40,7 +40,9 @@ def reduced(
         # In the dark, what was removed is mostly the Rician bias.
         shares = ((denoised - np.float32(scale.floor)) / np.float32(sigma) - 1).clip(0, 1) * np.float32(share)
         scan[...] = denoised + shares * (scan - denoised)
-        each[number] = replace(each[number], noise=share * sigma, removed=sigma * (1 - share) ** 0.5)
+        each[number] = replace(
+            each[number], noise=share * sigma, rician=False, removed=sigma * (1 - share) ** 0.5
+        )
     quality = clean.provenance and clean.provenance.quality
     misfit = quality.misfit_percent if quality and numbers[0] == volume.first_filled else None
     return replace(volume, data=data), each, misfit

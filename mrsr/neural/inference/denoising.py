@@ -14,6 +14,7 @@ from mrsr.neural.inference import foreground, tiling
 from mrsr.neural.inference.model import TiledNetwork
 from mrsr.neural.networks import noise_estimator
 from mrsr.neural.networks.noise_estimator import NoiseEstimate
+from mrsr.physics.noise import surprising
 from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
 
@@ -39,7 +40,12 @@ class DenoisingNetwork(TiledNetwork):
             sides = [self.padded(side) for side in tile.shape[2:]]
             wider = tuple(slice(s.start, s.start + side) for s, side in zip(box, sides, strict=True))
             conditioning = estimate.conditioning(flag, wider)
-            output = self.run(filters.reflect_pad(tile, sides), conditioning)[0]
+            padded = filters.reflect_pad(tile, sides)
+            output = self.run(padded, conditioning)[0]
+            # The network takes a dot of one voxel for noise, however deep. Its output is in sigmas.
+            measured = padded / conditioning.noise
+            expected = (measured + output).square_().add_(1).sqrt_() if rician else measured + output
+            output *= 1 - surprising(measured.sub_(expected))
             change = self.wrapper.to_image(output.new_zeros(()), output, 1, conditioning)
             return tiling.inside(change, map(slice, tile.shape[2:]))
 

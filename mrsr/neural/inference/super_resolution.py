@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from math import hypot
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ from mrsr.neural.inference.model import TiledNetwork
 from mrsr.neural.inference.wrappers import GAIN, DataConsistent, consistency_weight
 from mrsr.neural.networks.conditioning import AcquisitionConditioning
 from mrsr.physics import banding
+from mrsr.physics.inverse_problem import KEPT_NOISE
+from mrsr.physics.noise import surprising
 from mrsr.physics.operators import SeparableOperator
 from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
@@ -101,13 +104,17 @@ class PreparedScan:
             output[box].add_(operator.wiener(unexplained, box))
 
     def _restore_local_means(self, output: Tensor) -> None:
-        """Removing noise also flattens faint lesions. But the scan's local means have little noise."""
+        """Removing noise also flattens faint lesions and tiny dots. But local means have little noise,
+        and a dot that lost more than noise could explain is real.
+        """
         operator = self.operator
         sides = enumerate(operator.coarse.shape)
         smooth = separable.SeparableMap(
             [None if axis == operator.slice_axis else kernels.smoothing(n, LOCAL) for axis, n in sides]
         )
-        lost, mean = smooth(self.scan - operator.sampling(output)), smooth(self.scan)
+        misfit = self.scan - operator.sampling(output)
+        dots = misfit * surprising(misfit / hypot(operator.noise, KEPT_NOISE))
+        lost, mean = smooth(misfit.sub_(dots)).add_(dots), smooth(self.scan)
         # Rician noise raises a magnitude's mean, and in the dark that is most of it.
         lost -= (not self.signed) * operator.noise**2 / 2 / mean.clamp(min=operator.noise)
         lost *= mean.div_(3 * operator.noise).sub_(1).clamp_(0, 1)

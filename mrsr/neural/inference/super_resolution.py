@@ -2,27 +2,22 @@
 
 from collections.abc import Sequence
 from functools import partial
-from math import hypot
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from mrsr.image import kernels, separable
+from mrsr.image import separable
 from mrsr.neural import device
-from mrsr.neural.inference import foreground, tiling, typical_error
+from mrsr.neural.inference import fading, foreground, tiling, typical_error
 from mrsr.neural.inference.model import TiledNetwork
 from mrsr.neural.inference.wrappers import GAIN, DataConsistent, consistency_weight
 from mrsr.neural.networks.conditioning import AcquisitionConditioning
 from mrsr.physics import banding
-from mrsr.physics.inverse_problem import KEPT_NOISE
-from mrsr.physics.noise import surprising
 from mrsr.physics.operators import SeparableOperator
 from mrsr.utils.resources import Budget
 from mrsr.utils.runtime import Runtime
-
-LOCAL = 0.85  # the sigma, in the scan's voxels, of the means that a noisy scan keeps
 
 
 class SuperResolutionNetwork(TiledNetwork):
@@ -80,7 +75,7 @@ class PreparedScan:
         if self.residual:
             self._make_consistent(result[0, 0])
             if self.operator.noise:
-                self._restore_local_means(result[0, 0])
+                fading.undo(result[0, 0], self.scan, self.operator, self.signed)
         return result
 
     @torch.inference_mode()
@@ -102,24 +97,6 @@ class PreparedScan:
         unexplained = operator.sampling.from_slabs(weighted, torch.cat).neg_().add_(self.scan)
         for box in boxes:
             output[box].add_(operator.wiener(unexplained, box))
-
-    def _restore_local_means(self, output: Tensor) -> None:
-        """Removing noise also flattens faint lesions and tiny dots. But local means have little noise,
-        and a dot that lost more than noise could explain is real.
-        """
-        operator = self.operator
-        sides = enumerate(operator.coarse.shape)
-        smooth = separable.SeparableMap(
-            [None if axis == operator.slice_axis else kernels.smoothing(n, LOCAL) for axis, n in sides]
-        )
-        misfit = self.scan - operator.sampling(output)
-        dots = misfit * surprising(misfit / hypot(operator.noise, KEPT_NOISE))
-        lost, mean = smooth(misfit.sub_(dots)).add_(dots), smooth(self.scan)
-        # Rician noise raises a magnitude's mean, and in the dark that is most of it.
-        lost -= (not self.signed) * operator.noise**2 / 2 / mean.clamp(min=operator.noise)
-        lost *= mean.div_(3 * operator.noise).sub_(1).clamp_(0, 1)
-        for box in separable.slabs(output.shape):
-            output[box].add_(operator.wiener(lost, box))
 
     def _outputs(self, with_error: bool, shift: Sequence[int], box: tiling.Box) -> Tensor:
         tile = self._initial(box)[None, None]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import ndimage, signal
 
-from mrsr.estimation import acquisition
+from mrsr.estimation import acquisition, blur
 from mrsr.estimation.acquisition import Overrides
 from mrsr.image.acquisition import SMOOTH, Origin, Profile
 from mrsr.image.grid import Grid
@@ -148,3 +148,15 @@ def test_the_note_on_a_sidecar_that_was_left_out_names_its_scan(brain, tmp_path,
             unlabelled(brain, (1, 1, 4), "box"), Overrides(sidecar=sidecar.beside(tmp_path / "a.nii"))
         )
     assert "a.nii: left out its sidecar" in caplog.text
+
+
+def test_an_angiogram_is_hardly_sharpened(rng):
+    field = ndimage.gaussian_filter(rng.normal(size=(2, 64, 64, 64)), (0, 6, 6, 6))
+    vessels = 20 + 1000 * np.exp(-np.square(field / field.std() / 0.15).sum(0))
+    low = unlabelled(Volume(np.float32(vessels), Grid((64,) * 3, np.eye(4))), (1, 1, 2), "kspace")
+    assert acquisition.resolve(low, Overrides()).profiles[2] in (
+        Profile("kspace"),
+        Profile("box", 0.6),
+        SMOOTH,
+    )
+    assert blur.is_sparse(low.data, low.grid)

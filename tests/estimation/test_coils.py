@@ -17,3 +17,8 @@ def test_air_gives_the_coils_and_their_noise(number, rng):
 @pytest.mark.parametrize("darkest", [0, 60, 100, 200])
 def test_neither_rician_air_nor_a_dark_even_tissue_is_a_floor(darkest):
     assert coils.from_air(rician(np.maximum(TRUTH, darkest), 20), lambda: 20) is None
+
+
+@pytest.mark.parametrize("offset", [30, 70, 140])
+def test_an_offset_is_no_floor(offset):
+    assert coils.from_air(rician(TRUTH, 20) + offset, lambda: 20) is None

@@ -50,3 +50,8 @@ def test_blank_slices_do_not_hide_the_noise(blank, brain):
         for command in (api.Infer("wiener"), api.Denoise())
     )
     assert (restored.acquisition.noise, denoised.sigma) == pytest.approx((4, 4), rel=0.15)
+
+
+def test_it_is_found_in_a_clipped_scan(brain):
+    noisy = rician(brain.data, 5)
+    assert noise.level(noisy.clip(max=np.percentile(noisy, 60)), brain.grid) == pytest.approx(5, rel=0.25)

@@ -206,3 +206,10 @@ def test_cuda_agrees_with_the_cpu(brain):
 def test_sigma_may_be_a_numpy_number():
     noisy = image_of(rician(phantom((12, 12, 12)), 10))
     assert api.Denoise("patch-pca", sigma=np.float32(10))(noisy).shape == noisy.shape
+
+
+def test_a_deep_dot_of_one_voxel_stays(net):
+    tissue, dots = np.pad(phantom() / 4 + 700, 3), np.s_[8:29:7, 8:33:8, 8:37:9]
+    marked = tissue.copy()
+    marked[dots] -= 300
+    assert (net(rician(tissue, 25)) - net(rician(marked, 25)))[dots].mean() > 0.85 * 300

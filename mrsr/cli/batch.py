@@ -112,7 +112,8 @@ class Scans:
         if self.out_dir is None:
             return Outcome({jobs[0].source: runner.one(jobs[0], convert, policy)}, [])
         files.make_folder(self.out_dir)
-        if not self.skip_existing:
+        # Its subfolders may be writable when it is not.
+        if not any(self.out_dir.glob("*/")):
             files.check_permitted(self.out_dir)
         outcome = Outcome({}, [])
         results = runner.many(jobs, convert, command.settings_hash, policy)

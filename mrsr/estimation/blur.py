@@ -34,10 +34,8 @@ CAUTION = 4.0
 SMOOTH_CHANCE = 0.35  # of a Gaussian blur, from which an axis that is not a slice axis is only interpolated
 # So is one with under SHORTEST samples, and one with under SHORT unless it is clearly truncated k-space.
 SHORTEST, SHORT = 14, 20
-SPARSE = (
-    0.25,
-    0.1,
-)  # on the unit scale, what is bright; and the most of it that is 3 pixels from anything dark
+# What is bright, on the unit scale; and the most of that which is solid, in an angiogram.
+BRIGHT, SOLID = 0.25, 0.1
 # Below this `roughness`, an axis is smoother than any that the perceptron learnt from. Within thick slices
 # a wrong guess costs the least, and across them the most.
 MIN_ROUGHNESS = {"volume": 2.05, "within slices": 1.6, "across slices": 2.35}
@@ -59,9 +57,9 @@ def is_sparse(scan: np.ndarray, grid: Grid) -> bool:
     """Whether all that is bright is thin, as in an angiogram. The perceptron learnt from no such scan."""
     slices = Orientation.thickest_last(grid).data(scan)
     slices = Normalised.from_scan(slices[..., :: slices.shape[2] // 12 + 1]).data
-    bright = slices > SPARSE[0]
+    bright = slices > BRIGHT
     solid = bright[3:-3, 3:-3] & bright[6:, 3:-3] & bright[:-6, 3:-3] & bright[3:-3, 6:] & bright[3:-3, :-6]
-    return bool(solid.size and solid.sum() < SPARSE[1] * bright.sum())
+    return bool(solid.size and solid.sum() < SOLID * bright.sum())
 
 
 def safe(guessed: tuple[Profile, ...], grid: Grid) -> tuple[Profile, ...]:

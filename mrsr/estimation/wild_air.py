@@ -49,7 +49,7 @@ def _widely(wild: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _patches(scan: np.ndarray) -> tuple[np.ndarray, float]:
-    """Whether each holds only noise, and far more than the quiet tissue in the middle; and the least such."""
+    """Whether each holds only noise, far more than the quiet tissue in the middle; and the threshold."""
     rows, columns = (side // SIDE for side in scan.shape[:2])
     patches = scan[: rows * SIDE, : columns * SIDE].reshape(rows, SIDE, columns, SIDE, -1)
     fine = np.diff(np.diff(patches, axis=1), axis=3).std((1, 3), float) / 2

@@ -2,6 +2,7 @@
 
 import io
 import logging
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -71,7 +72,7 @@ def read_grid(source: Location, max_memory: int | None = None) -> Grid:
         stored = formats.read_header(stream)[2]
         if files.is_stream(source):
             # Its writer would be killed, and fail the pipeline.
-            formats.copy(stream, io.BytesIO(), _size(stored) + formats.MAX_EXTRA_BYTES)
+            deque(formats.chunks(stream), 0)
         with parsing():
             return header.grid_of(header.as_nifti(stored), name)
 

@@ -12,6 +12,7 @@ from mrsr.estimation import kind as kinds
 from mrsr.image import background, labels, resampling, separable
 from mrsr.image.kind import Kind
 from mrsr.image.volume import Volume, frames
+from mrsr.physics import inverse_problem
 from mrsr.utils.errors import InputError
 
 SAMPLE = 2**18  # voxels
@@ -133,6 +134,11 @@ class Content:
                 np.copyto(
                     frame[box], np.float32(value), where=~resampling.covered(tissue, self.volume.grid, slab)
                 )
+        if (
+            self.mask is not None
+            and (reached := inverse_problem.reached(self.volume.grid, result.grid)) is not None
+        ):
+            result.data[~reached] = value
         return result
 
     def _bounds(self) -> tuple[float | None, float | None]:

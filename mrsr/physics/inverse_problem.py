@@ -104,7 +104,7 @@ def values(source: Grid, target: Grid, copies: int) -> int:
 
 def reached(source: Grid, target: Grid) -> np.ndarray | None:
     """Which of the target's voxels a solution is put on; None, if all."""
-    fine = _covering(source, target)
+    fine = _covering(_around(source, target)[1], target)
     low, high = target.extent_in(fine)
     if (low > -1).all() and (high < fine.shape).all():
         return None

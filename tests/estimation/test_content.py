@@ -138,7 +138,9 @@ def test_a_noisy_difference_is_only_interpolated_behind_a_clean_volume_too(rng):
 
 
 @pytest.mark.parametrize("model", ["spline", "wiener"])
-def test_a_larger_grid_is_background_beyond_the_scan(model):
+@pytest.mark.parametrize("value", [0, np.nan])
+def test_a_larger_grid_is_background_beyond_the_scan(model, value):
     like = image_of(np.zeros((30, 34, 62)), nib.affines.from_matvec(np.eye(3), [0, 0, -11]))
-    filled = np.flatnonzero(voxels(api.Infer(model, like=like)(image_of(TISSUE, THICK))).any((0, 1))) - 11
-    assert filled[0] in (-2, -1) and filled[-1] in (40, 41)
+    result = voxels(api.Infer(model, like=like)(image_of(np.where(INSIDE[..., 6:7], TISSUE, value), THICK)))
+    np.testing.assert_array_equal(result[..., np.r_[:9, 53:62]], value)
+    assert (result[15, 17, 10:52] > 0).all()

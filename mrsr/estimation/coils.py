@@ -12,7 +12,8 @@ FEWEST, MOST = 3, 128  # coils: resampling makes the air of one look like that o
 LEAST_AIR, FEWEST_BLOCKS = 0.03, 8  # a share of the blocks, and a number
 PLATEAU = 0.8  # of its own noise: how far above the darkest blocks the rest of the air lies
 AGREEMENT = 0.2  # between the noise that the air implies and that in tissue
-MOST_SKEW = 0.48  # of air. One coil's has 0.63 whatever offset was added, and that of three has 0.32
+# Of the air's least skewed quarter, which holds no tissue. One coil's has more, whatever offset was added.
+MOST_SKEW = 0.36
 ROWS = 600  # of blocks, read at most
 
 
@@ -40,7 +41,7 @@ def from_air(scan: np.ndarray, in_tissue: Callable[[], float]) -> Coils | None:
     if air.sum() < max(FEWEST_BLOCKS, LEAST_AIR * len(means)):
         return None
     mean, variance = np.median(means[air]), np.median(variances[air])
-    if np.median(thirds[air]) > MOST_SKEW * variance**1.5:
+    if np.quantile(thirds[air], 0.25) > MOST_SKEW * variance**1.5:
         return None
     numbers = np.arange(1, MOST + 1)
     floors = np.array([noise.floor(number) for number in numbers.tolist()])

@@ -52,9 +52,11 @@ class InverseProblem:
         scan, self.source, fine = turn.data(scan[box]), turn.grid(source), turn.grid(fine)
         normalised = Normalised.from_scan(scan, self.scale)
         self.excess = normalised.excess  # only interpolated
-        if wild is not None:
-            left = turn.data(given[box]) - scan
-            self.excess = left / np.float32(self.scale.span) + (0 if self.excess is None else self.excess)
+        self.wild = None if wild is None else turn.data(given[box]) - scan  # in the scan's units
+        if self.wild is not None:
+            self.excess = self.wild / np.float32(self.scale.span) + (
+                0 if self.excess is None else self.excess
+            )
         self.fine, profiles = fine, [parameters.profiles[axis] for axis in turn.order]
         bands = np.array(parameters.bands)[list(turn.order)]
         scan, coarse = _matched(normalised.data, self.source, fine, profiles, bands)
@@ -91,7 +93,12 @@ class InverseProblem:
     def deviation(self, deviation: np.ndarray) -> np.ndarray:
         """The same for the solution's standard deviation."""
         deviation *= np.float32(self.scale.span)
-        return resampling.onto(deviation, self.operator.fine, self.target, "linear")
+        deviation = resampling.onto(deviation, self.operator.fine, self.target, "linear")
+        if self.wild is None:
+            return deviation
+        # What was only interpolated is as uncertain as it is rough.
+        variance = resampling.blurred(np.square(self.wild - resampling.blurred(self.wild, 1)), 1).clip(0)
+        return np.hypot(deviation, resampling.onto(np.sqrt(variance), self.source, self.target, "linear"))
 
 
 def values(source: Grid, target: Grid, copies: int) -> int:

@@ -123,13 +123,14 @@ class Fuser:
     def _upsample(self, stack: Stack, grid: Grid) -> np.ndarray:
         band = 1 / stack.profile.relative_width if stack.profile.kind == "kspace" else 1
         profiles = (KSPACE, KSPACE, stack.profile if band == 1 else KSPACE)
+        signed = not is_magnitude(stack.data)
         known = AcquisitionParameters(
             profiles,
             stack.noise,
             Origin.OPTIONS,
             (1, 1, band),
-            rician=stack.rician,
-            fitted=not is_magnitude(stack.data),
+            rician=stack.rician and not signed,
+            fitted=signed,
         )
         image = self.upsampler.frame(stack.data, stack.grid, grid, known)
         masked = background.region(stack.data == 0, stack.grid)

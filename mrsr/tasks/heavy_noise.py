@@ -13,13 +13,13 @@ LOST = 0.45  # the denoiser's error, over the noise that lay above what the netw
 
 
 def is_in(scan: np.ndarray, sigma: float) -> bool:
-    return sigma > MAX_NOISE * Scale.from_data(scan).span
+    return bool(scan.any()) and sigma > MAX_NOISE * Scale.from_data(scan).span
 
 
 def found_in(volume: Volume, each: Sequence[AcquisitionParameters]) -> list[int]:
     """The numbers of the frames that have it. A diffusion series has it in all but its first."""
     pairs = enumerate(zip(volume.frames, each, strict=True))
-    return [number for number, (scan, parameters) in pairs if scan.any() and is_in(scan, parameters.noise)]
+    return [number for number, (scan, parameters) in pairs if is_in(scan, parameters.noise)]
 
 
 def reduced(

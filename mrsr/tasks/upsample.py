@@ -129,7 +129,7 @@ class Upsampler:
         if parameters.origin is not Origin.OPTIONS:
             parameters = UNFAMILIAR if _is_unfamiliar(levels, masked, content) else self._suited(parameters)
         fitted = content.kind is not Kind.MAGNITUDE
-        parameters = replace(parameters, rician=content.kind is not Kind.MAP, fitted=fitted)
+        parameters = replace(parameters, rician=not fitted, fitted=fitted)
         first = masked.frames[masked.first_filled]
         bright = Scale.from_data(first[sample(first.shape)]).bright
         provenance = replace(

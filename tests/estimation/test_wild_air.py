@@ -35,6 +35,11 @@ def test_its_air_does_not_ring_through_the_tissue():
     assert voxels(restored)[::2, ::2][MATTER].std() < 1.2 * t2_map()[MATTER].std()
 
 
+def test_the_uncertainty_of_its_air_is_large():
+    deviation = voxels(api.Uncertainty(factor=(1, 1, 2))(image_of(t2_map(), THICK)))[..., ::2]
+    assert np.median(deviation[~HEAD]) > 0.5 * t2_map()[~HEAD].std() > 10 * np.median(deviation[MATTER])
+
+
 def test_its_air_is_zeroed_and_its_tissue_is_not():
     zeroed = wild_air.zeroed(t2_map())
     assert zeroed[RADIUS < 12].all()

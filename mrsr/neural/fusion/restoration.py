@@ -28,7 +28,6 @@ TYPICAL_NOISE = 0.02  # on the unit scale; the next three hold at this level
 STIFFNESS = 22  # with which data consistency holds to the merged image
 SIGMA = 0.023  # the noise that the denoiser then removes. More gains a little PSNR, but fades small lesions
 SMOOTHNESS = 25  # of the least-squares image from which stacks are resliced
-DENSE = 1 / 3  # slices a voxel: with more, there are fewer aliases to remove, and more fine anatomy to lose
 LEVEL = 0.6  # the stiffness against a change of level, beside that against one of gradient
 MOST_INTERLEAVED = 3  # times a stack's own slices; any closer would overlap too far to add detail
 STEPS = 2  # of conjugate gradients
@@ -87,8 +86,7 @@ class Restoration:
                 image, precision, STEPS, shares=shares
             )
         cells = foreground.weights((image * self.covered)[foreground.SAMPLE].cpu().numpy(), 0)
-        sigma = SIGMA * scale**0.6 * min(DENSE / max(o.density for o in self.operators), 1)
-        image += self.prior.change(consistent, sigma, image, cells)
+        image += self.prior.change(consistent, SIGMA * scale**0.6, image, cells)
         return image, _totals(weights) / _totals(weights).sum()
 
     def _merged_by_trust(self, trusts: Sequence[Tensor], share: float) -> Tensor:
@@ -141,10 +139,8 @@ class Restoration:
             mean.addcmul_(cover, image)
         mean /= summed(covers).clamp(min=1e-30)
         # The fourth power leaves out a slice profile's side lobes, which hold mostly aliases.
-        gains = [each.transfer.square().square_().add_(UNSEEN) for each in self.operators]
-        # A stack with more slices or less noise knows those frequencies better.
-        for gain, each in zip(gains, self.operators, strict=True):
-            gain *= (typical(each.weights) * each.density).sqrt() * self.noise + 1e-3
+        # A stack with more slices knows what it measured better.
+        gains = [o.transfer.square().square_().add_(UNSEEN).mul_(o.density) for o in self.operators]
         merged, most = mean.clone(), reduce(torch.maximum, covers).clamp(min=0.05)
         difference = torch.empty_like(mean)
         # Where some stacks are missing, one step goes only a part of the way.

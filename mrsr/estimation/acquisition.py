@@ -58,7 +58,8 @@ def resolve(volume: Volume, overrides: Overrides) -> AcquisitionParameters:
     ):
         bands[grid.slice_axis] = 0.5
     guessed = tuple(KSPACE if band < 1 else profile for band, profile in zip(bands, guessed, strict=True))
-    if guessed.count(SMOOTH) == 2 or blur.is_sparse(scan, grid):
+    sliced = any(p.kind in SLICE_KINDS for p in guessed)
+    if sliced and (guessed.count(SMOOTH) == 2 or blur.is_sparse(scan, grid)):
         # Smooth anatomy makes sharp slices look like soft ones, and so do vessels alone.
         guessed = tuple(Profile("box", 0.6) if p.kind in SLICE_KINDS else p for p in guessed)
     profiles, origin = guessed, Origin.VOXELS

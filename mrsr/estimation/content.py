@@ -127,17 +127,16 @@ class Content:
 
     def masked(self, result: Volume, value: float) -> Volume:
         """Fill the background, wherever it lies on the result's grid, in place."""
-        for frame, mask in zip(result.frames, [] if self.mask is None else frames(self.mask), strict=False):
+        if self.mask is None:
+            return result
+        for frame, mask in zip(result.frames, frames(self.mask), strict=False):
             tissue = ~mask
             for box in separable.slabs(frame.shape):
                 slab = result.grid.lattice(frame[box].shape, 1, (box[0].start, 0, 0))
                 np.copyto(
                     frame[box], np.float32(value), where=~resampling.covered(tissue, self.volume.grid, slab)
                 )
-        if (
-            self.mask is not None
-            and (reached := inverse_problem.reached(self.volume.grid, result.grid)) is not None
-        ):
+        if (reached := inverse_problem.reached(self.volume.grid, result.grid)) is not None:
             result.data[~reached] = value
         return result
 
